@@ -1,4 +1,4 @@
-"""What the dashboards say about the daemon's metrics. The limits are those of src/table/readings.c."""
+"""What the dashboards say about the daemon's metrics. The limits are those of src/analysis/readings.c."""
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

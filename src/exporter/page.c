@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/bottleneck.h"
 #include "sample/domain.h"
-#include "table/bottleneck.h"
 
 EMBED_FILE(page_style, "src/exporter/page.css");
 

@@ -1,11 +1,11 @@
 #include <stdio.h>
 
+#include "analysis/evaluate.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "pmuctl/command.h"
 #include "pmuctl/table_options.h"
-#include "table/import/evaluate.h"
 
 static int load_counts(const char *path, struct counts **counts)
 {

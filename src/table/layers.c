@@ -3,10 +3,10 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "formats/import/import.h"
+#include "formats/import/spelling.h"
 #include "table/builtin.h"
 #include "table/cores.h"
-#include "table/import/import.h"
-#include "table/import/spelling.h"
 #include "table/read.h"
 #include "table/scope.h"
 

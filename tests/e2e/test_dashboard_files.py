@@ -55,7 +55,7 @@ def test_the_limits_are_those_of_the_programs():
     script = ("import json; from dashboards.vocabulary import METRICS; "
               "print(json.dumps({name: metric.high for name, metric in METRICS.items() if metric.high}))")
     ours = json.loads(generator("-c", script).stdout)
-    theirs = re.findall(r'\{ "(\w+)", ([\d.]+) \},', (paths.ROOT / "src/table/readings.c").read_text())
+    theirs = re.findall(r'\{ "(\w+)", ([\d.]+) \},', (paths.ROOT / "src/analysis/readings.c").read_text())
     assert ours and ours.items() <= {name: float(limit) for name, limit in theirs}.items()
 
 

@@ -1,4 +1,4 @@
-#include "table/import/counts.h"
+#include "formats/counts/counts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

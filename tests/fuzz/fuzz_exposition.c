@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <locale.h>
 
-#include "top/view.h"
+#include "pmuctl/top/view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "table/import/guide.h"
+#include "formats/import/guide.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

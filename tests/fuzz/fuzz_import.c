@@ -1,7 +1,7 @@
 /* The readers of Arm's, perf's and APerf's formats, and the writers on what they read. */
 
-#include "table/export/export.h"
-#include "table/import/import.h"
+#include "formats/export/export.h"
+#include "formats/import/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
-#include "table/import/kpep.h"
-#include "table/import/reader.h"
+#include "formats/import/kpep.h"
+#include "formats/import/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

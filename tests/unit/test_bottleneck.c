@@ -1,6 +1,6 @@
+#include "analysis/bottleneck.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "table/bottleneck.h"
 #include "unit.h"
 
 #define SLOTS(retiring, bad, frontend, backend)                                                              \

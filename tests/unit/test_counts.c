@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "table/import/counts.h"
+#include "formats/counts/counts.h"
 
 static int parse(const char *text, struct counts **counts, struct strings *warnings, struct error *error)
 {

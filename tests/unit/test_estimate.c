@@ -1,5 +1,5 @@
 /* Scaling a program's counts, for turns that no kernel can be made to give on demand. */
-#include "sample/estimate.h"
+#include "task/estimate.h"
 
 #include "unit/unit.h"
 

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/file.h"
-#include "table/import/kpep.h"
+#include "formats/import/kpep.h"
 
 #define FIXTURES "tests/fixtures/import/"
 

@@ -1,6 +1,6 @@
 #include <locale.h>
 
-#include "top/view.h"
+#include "pmuctl/top/view.h"
 #include "unit.h"
 
 static struct exposition *parse(const char *text)

@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "formats/export/export.h"
+#include "formats/import/kpep.h"
 #include "pmuctl/command.h"
 #include "pmuctl/convert/guide.h"
 #include "pmuctl/convert/inputs.h"
-#include "table/export/export.h"
-#include "table/import/kpep.h"
 
 enum target { TO_NOTHING = -1, TO_OWN, TO_PERF_JSON, TO_PERF_PATCH, TO_DRIVER };
 

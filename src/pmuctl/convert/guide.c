@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
-#include "table/import/guide.h"
+#include "formats/import/guide.h"
 
 enum { MAX_WORDS_SIZE = 128 << 20 };
 

@@ -1,8 +1,8 @@
 #include "pmuctl/convert/inputs.h"
 
 #include "base/mem.h"
+#include "formats/import/import.h"
 #include "table/builtin.h"
-#include "table/import/import.h"
 #include "table/layers.h"
 
 /* A foreign table may hold metrics that cannot be used; one of ours may not. */

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/parse.h"
+#include "formats/counts/counts.h"
 #include "host/child.h"
-#include "table/import/counts.h"
 
 #define EVENT_NAME "e%zu"
 #define CLOCK_NAME "cpu-clock" /* in milliseconds */

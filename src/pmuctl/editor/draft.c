@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "formats/import/import.h"
 #include "table/builtin.h"
 #include "table/cores.h"
-#include "table/import/import.h"
 #include "table/layers.h"
 
 void draft_release(struct draft *draft)

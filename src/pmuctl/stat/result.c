@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/bottleneck.h"
 #include "base/mem.h"
 #include "pmuctl/table_report.h"
-#include "table/bottleneck.h"
 
 /* CPU time that was not counted is worth a note from both of these on. */
 #define NOTABLE_SHARE 0.1

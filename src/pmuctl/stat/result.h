@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "sample/task.h"
+#include "task/task.h"
 
 struct stat_run {
 	char *const *command; /* NULL if `pid` was counted */

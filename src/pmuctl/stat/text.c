@@ -1,8 +1,8 @@
 #include <stdio.h>
 
+#include "analysis/bottleneck.h"
 #include "base/mem.h"
 #include "pmuctl/stat/result.h"
-#include "table/bottleneck.h"
 
 enum { NAME_WIDTH = 34, VALUE_WIDTH = 17, LINE_WIDTH = 100 };
 

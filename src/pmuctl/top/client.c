@@ -4,7 +4,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "top/summary.h"
+#include "pmuctl/top/summary.h"
 
 #define DEFAULT_PORT "10074"
 #define NOT_THE_EXPORTER "Give the URL of pmu-exporter's metrics, such as HOST:" DEFAULT_PORT "/metrics."

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "top/exposition.h"
+#include "pmuctl/top/exposition.h"
 
 struct client_options {
 	const char *url; /* or HOST, or HOST:PORT; NULL is this host's exporter */

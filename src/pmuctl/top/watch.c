@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "base/parse.h"
 #include "pmuctl/top/terminal.h"
-#include "top/view.h"
+#include "pmuctl/top/view.h"
 
 /* The daemon reads its counters at most once a second. */
 #define SHORTEST_SPAN_NS (1050 * NS_PER_MS)

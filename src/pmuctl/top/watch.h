@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmuctl/top/client.h"
-#include "top/screen.h"
+#include "pmuctl/top/screen.h"
 
 struct watch_options {
 	struct screen_options screen;

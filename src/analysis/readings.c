@@ -1,0 +1,85 @@
+#include "analysis/readings.h"
+
+#include <math.h>
+#include <strings.h>
+
+/* Ticks and daemons keep every CPU a little busy. A thread at 2.5 GHz is above this on 192 CPUs. */
+#define IDLE_CYCLES_PER_HOST 200e6
+#define IDLE_CYCLES_PER_CPU 10e6
+
+/* docs/reading-the-numbers.md gives the same figures. */
+static const struct {
+	const char *metric;
+	double limit;
+} rules_of_thumb[] = {
+	{ "kernel_cycles_ratio", 0.5 },
+	{ "topdown_bad_speculation_ratio", 0.15 },
+	{ "topdown_frontend_bound_ratio", 0.25 },
+	{ "topdown_backend_bound_ratio", 0.4 },
+	{ "frontend_stall_ratio", 0.2 },
+	{ "backend_stall_ratio", 0.3 },
+	{ "backend_memory_stall_ratio", 0.2 },
+	{ "branch_mpki", 10 },
+	{ "speculated_branch_mpki", 10 },
+	{ "l1i_mpki", 20 },
+	{ "l1d_mpki", 20 },
+	{ "l2_mpki", 10 },
+	{ "llc_read_mpki", 5 },
+	{ "itlb_mpki", 0.5 },
+	{ "dtlb_mpki", 2 },
+};
+
+const struct topdown_part topdown_parts[TOPDOWN_PARTS] = {
+	{ "topdown_retiring_ratio", "Retiring", "useful work" },
+	{ "topdown_bad_speculation_ratio", "Bad speculation", "work thrown away" },
+	{ "topdown_frontend_bound_ratio", "Frontend bound", "waiting for instructions" },
+	{ "topdown_backend_bound_ratio", "Backend bound", "waiting for data or a free unit" },
+};
+
+void readings_set(struct readings *readings, const char *metric, double value)
+{
+	int word = vocabulary_find(metric);
+
+	if (word >= 0 && isfinite(value)) {
+		readings->values[word] = value;
+		readings->known[word] = true;
+	}
+}
+
+double readings_get(const struct readings *readings, const char *metric)
+{
+	int word = vocabulary_find(metric);
+
+	return word >= 0 && readings->known[word] ? readings->values[word] : NAN;
+}
+
+bool readings_are_idle(const struct readings *readings)
+{
+	return readings->cpus &&
+	       readings->cycles_per_second < IDLE_CYCLES_PER_HOST + IDLE_CYCLES_PER_CPU * readings->cpus;
+}
+
+bool reading_is_high(const char *metric, double value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rules_of_thumb); i++)
+		if (strcasecmp(rules_of_thumb[i].metric, metric) == 0)
+			return value >= rules_of_thumb[i].limit;
+	return false;
+}
+
+bool reading_is_share(const char *metric)
+{
+	int word = vocabulary_find(metric);
+
+	return word >= 0 && strstr(vocabulary[word].name, "_ratio");
+}
+
+bool readings_topdown(const struct readings *readings, double shares[TOPDOWN_PARTS])
+{
+	for (size_t i = 0; i < TOPDOWN_PARTS; i++) {
+		shares[i] = readings_get(readings, topdown_parts[i].metric);
+		if (isnan(shares[i]))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,396 @@
+#include "task/task.h"
+
+#include <unistd.h>
+
+#include "base/mem.h"
+#include "host/child.h"
+#include "host/process.h"
+
+#define SLOWEST_READ_NS (100 * NS_PER_US)
+
+enum {
+	QUICK_READ_TRIES = 3,
+	USUAL_TURN_MS = 4,
+	ATTACH_TRIES = 5,
+	READ_TRIES = 1000,
+	SPARE_DESCRIPTORS = 16,
+	CLOCK = -1
+};
+
+/* An open group of one thread. */
+struct task_group {
+	int index; /* in the plan, or CLOCK */
+	size_t n_events;
+	int fds[PLAN_MAX_GROUP_SIZE];
+};
+
+struct threads {
+	pid_t *items;
+	size_t count, n_of_root; /* those of the process that was named come first */
+};
+
+static void threads_release(struct threads *threads)
+{
+	free(threads->items);
+}
+
+/*
+ * The daemon's groups differ in size, so a group that fits beside one may get nothing beside the next. Single
+ * events always fit its spare counter.
+ */
+static void reduce_plan(struct task_part *part)
+{
+	const int events[] = { part->domain->selection->instructions, part->domain->selection->cycles };
+
+	part->is_reduced = true;
+	part->plan = (struct plan){ .groups = part->single_groups };
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (events[i] >= 0)
+			part->single_groups[part->plan.n_groups++] =
+				(struct plan_group){ { (size_t)events[i] }, 1 };
+}
+
+static int plan_part(struct local *local, struct task_part *part, struct error *error)
+{
+	struct domain *domain = part->domain;
+	int r = local_plan(local, domain, false, error);
+
+	if (r == 0 && domain->kind == DOMAIN_CORE && domain->counters < domain->hardware_counters) {
+		r = local_plan(local, domain, true, error);
+
+		unsigned unpinned = domain->counters;
+
+		r = r ?: local_plan(local, domain, false, error);
+		part->rival_counters = unpinned - MIN(unpinned, domain->counters);
+	}
+	if (r < 0 || domain->counts_nothing)
+		return r;
+	if (domain->kind == DOMAIN_CORE && domain->counters <= MAX(part->rival_counters, 1))
+		reduce_plan(part);
+	else if (domain->plan)
+		part->plan = *domain->plan;
+	return 0;
+}
+
+static void start_part(struct task_part *part, const struct host *host, const struct topology *topology)
+{
+	const struct domain *domain = part->domain;
+	uint64_t turn_ms = 0;
+
+	host_read_u64(&turn_ms, host->sysfs, PMU_FOLDER "/%s/perf_event_mux_interval_ms", domain->pmu->name);
+	estimate_init(&part->estimate, &part->plan, (double)(turn_ms ?: USUAL_TURN_MS) * NS_PER_MS);
+	if (domain->kind != DOMAIN_CORE)
+		return;
+	part->needs_clocks = !cpulist_equal(&domain->cpus, &topology->online);
+	for (size_t i = 0; i < topology->n_types; i++)
+		part->binds_groups |= topology->types[i].pmu->type == domain->pmu->type &&
+				      !text_equal(topology->types[i].name, domain->core);
+}
+
+int task_plan(struct task *task, struct local *local, const struct topology *topology, struct error *error)
+{
+	task->local = local;
+	task->parts = xcalloc(local->domains.count, sizeof(*task->parts));
+	task->why_no_hardware = why_no_core_pmu(topology);
+	local->options.spare_counters = 0;
+	for (enum domain_kind kind = DOMAIN_CORE; kind <= DOMAIN_SOFTWARE; kind++)
+		for (size_t i = 0; i < local->domains.count; i++) {
+			struct domain *domain = local->domains.items[i];
+			struct task_part *part = &task->parts[task->n_parts];
+
+			if (domain->kind != kind || local_first_cpu(local, domain) < 0)
+				continue;
+			*part = (struct task_part){ .domain = domain };
+
+			int r = plan_part(local, part, error);
+
+			if (r < 0)
+				return r;
+			if (kind == DOMAIN_CORE && task->n_parts == 0)
+				task->why_no_hardware = part->plan.n_groups ? NULL : domain_why_idle(domain);
+			if (part->plan.n_groups > 0)
+				start_part(&task->parts[task->n_parts++], &local->host, topology);
+		}
+	return 0;
+}
+
+static void close_groups(struct task *task)
+{
+	for (struct task_part *part = task->parts; part < task->parts + task->n_parts; part++)
+		for (; part->n_groups > 0; part->n_groups--)
+			group_close(part->groups[part->n_groups - 1].fds,
+				    part->groups[part->n_groups - 1].n_events);
+}
+
+void task_release(struct task *task)
+{
+	close_groups(task);
+	for (size_t i = 0; i < task->n_parts; i++) {
+		estimate_release(&task->parts[i].estimate);
+		free(task->parts[i].groups);
+	}
+	free(task->parts);
+}
+
+static int open_on_thread(void *context, const struct perf_event_attr *event, int cpu, int leader_fd)
+{
+	const struct task *task = context;
+	struct perf_event_attr attr = *event;
+
+	local_restrict(task->local, &attr);
+	attr.inherit = true;
+	attr.enable_on_exec = task->waits_for_exec && leader_fd < 0;
+	return perf_open(&attr, task->thread, cpu, leader_fd);
+}
+
+static int open_group(struct task *task, struct task_part *part, int index, int cpu)
+{
+	/* It counts nothing, and runs whenever the thread is on its CPU. */
+	static const struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
+						      .config = PERF_COUNT_SW_DUMMY };
+	static const struct plan_group alone = { .n_events = 1 };
+	const struct host host = { .open_event = open_on_thread, .opener = task };
+	const struct plan_group *planned = index == CLOCK ? &alone : &part->plan.groups[index];
+	struct task_group group = { .index = index, .n_events = planned->n_events };
+	int r = group_open(&host, index == CLOCK ? &clock : part->domain->attrs, planned, cpu, group.fds);
+
+	if (r == 0)
+		*ARRAY_APPEND(part->groups, part->n_groups) = group;
+	return r;
+}
+
+static int open_plan(struct task *task, struct task_part *part, int cpu)
+{
+	int r = 0;
+
+	for (int g = 0; r == 0 && g < (int)part->plan.n_groups; g++)
+		r = open_group(task, part, g, cpu);
+	return r;
+}
+
+static int open_thread(struct task *task, pid_t thread)
+{
+	int r = 0;
+
+	task->thread = thread;
+	for (struct task_part *part = task->parts; r == 0 && part < task->parts + task->n_parts; part++) {
+		r = part->binds_groups ? 0 : open_plan(task, part, -1);
+		cpulist_foreach(cpu, &part->domain->cpus) {
+			if (r == 0 && part->binds_groups)
+				r = open_plan(task, part, cpu);
+			if (r == 0 && part->needs_clocks)
+				r = open_group(task, part, CLOCK, cpu);
+		}
+	}
+	return r;
+}
+
+static int reserve_descriptors(const struct task *task, size_t n_threads, struct error *error)
+{
+	size_t each = 0;
+
+	for (const struct task_part *part = task->parts; part < task->parts + task->n_parts; part++) {
+		size_t n_cpus = (size_t)cpulist_count(&part->domain->cpus);
+
+		for (size_t g = 0; g < part->plan.n_groups; g++)
+			each += part->plan.groups[g].n_events * (part->binds_groups ? n_cpus : 1);
+		each += part->needs_clocks ? n_cpus : 0;
+	}
+	return host_reserve_descriptors(each * n_threads + SPARE_DESCRIPTORS, error);
+}
+
+/* A group's read fails with -ECHILD while a thread that inherited it is ending. */
+static int read_patiently(const struct task_group *group, struct group_reading *reading)
+{
+	int r = group_read(group->fds[0], group->n_events, reading);
+
+	for (int tries = 1; r == -ECHILD && tries < READ_TRIES; tries++) {
+		perf_poll(NULL, 0, perf_now_ns() + NS_PER_MS);
+		r = group_read(group->fds[0], group->n_events, reading);
+	}
+	return r;
+}
+
+static int read_part(const struct task_part *part, struct snapshot *snapshot)
+{
+	for (const struct task_group *group = part->groups; group < part->groups + part->n_groups; group++) {
+		struct group_reading reading;
+		int r = read_patiently(group, &reading);
+
+		if (r < 0)
+			return r;
+		if (group->index == CLOCK) {
+			snapshot->time_ns += (double)reading.running_ns;
+			continue;
+		}
+		if (group->index == 0 && !part->needs_clocks)
+			snapshot->time_ns += (double)reading.enabled_ns;
+		snapshot->groups[group->index].running_ns += (double)reading.running_ns;
+		for (size_t i = 0; i < group->n_events; i++)
+			snapshot->groups[group->index].counts[i] += (double)reading.counts[i];
+	}
+	return 0;
+}
+
+/* If we were preempted between two groups, they would seem to have had unlike shares of the time. */
+static int read_part_at_once(const struct task_part *part, struct snapshot *snapshot)
+{
+	int64_t limit_ns = NS_PER_MS + SLOWEST_READ_NS * (int64_t)part->n_groups;
+
+	for (int tries = 1;; tries++) {
+		int64_t start_ns = perf_now_ns();
+
+		snapshot_release(snapshot);
+		snapshot_init(snapshot, &part->plan);
+
+		int r = read_part(part, snapshot);
+
+		if (r < 0 || perf_now_ns() - start_ns <= limit_ns || tries == QUICK_READ_TRIES)
+			return r;
+	}
+}
+
+static int read_parts(struct task *task, void (*use)(struct estimate *, const struct snapshot *))
+{
+	for (struct task_part *part = task->parts; part < task->parts + task->n_parts; part++) {
+		CLEANUP(snapshot_release) struct snapshot snapshot = { 0 };
+		int r = read_part_at_once(part, &snapshot);
+
+		if (r < 0)
+			return r;
+		use(&part->estimate, &snapshot);
+	}
+	return 0;
+}
+
+static int switch_groups(const struct task *task, int (*change)(int fd))
+{
+	int r = 0;
+
+	for (const struct task_part *part = task->parts; part < task->parts + task->n_parts; part++)
+		for (size_t g = 0; r == 0 && g < part->n_groups; g++)
+			r = change(part->groups[g].fds[0]);
+	return r;
+}
+
+static int list_threads(const struct host *host, pid_t pid, struct threads *threads, struct error *error)
+{
+	CLEANUP(processes_release) struct processes family = { 0 };
+
+	processes_list_family(host, pid, &family);
+	for (size_t p = 0; p < MAX(family.count, 1); p++) {
+		CLEANUP(freep) pid_t *found = NULL;
+		size_t count = 0;
+
+		/* We may have been started from the shell that is measured. */
+		if (p > 0 && (family.items[p].pid == getpid() || family.items[p].is_zombie))
+			continue;
+
+		int r = process_list_threads(host, p ? family.items[p].pid : pid, &found, &count, error);
+
+		if (r < 0 && p == 0)
+			return r;
+		for (size_t i = 0; i < count; i++)
+			*ARRAY_APPEND(threads->items, threads->count) = found[i];
+		if (p == 0)
+			threads->n_of_root = count;
+	}
+	return 0;
+}
+
+static bool has_newcomer(const struct threads *before, const struct threads *after)
+{
+	for (size_t a = 0; a < after->count; a++) {
+		size_t b = 0;
+
+		while (b < before->count && before->items[b] != after->items[a])
+			b++;
+		if (b == before->count)
+			return true;
+	}
+	return false;
+}
+
+static int explain_attach_error(const struct task *task, pid_t pid, int code, struct error *error)
+{
+	if (code == -EACCES || code == -EPERM)
+		return error_set(error, code,
+				 "process %d may not be counted by this user. Run as its user, or as root.",
+				 (int)pid);
+	return host_explain_open_error(&task->local->host, code, false, error);
+}
+
+/* Returns 1 if a thread started meanwhile: it may have inherited none of the events, or only some. */
+static int open_family(struct task *task, pid_t pid, struct error *error)
+{
+	CLEANUP(threads_release) struct threads before = { 0 }, after = { 0 };
+	const struct host *host = &task->local->host;
+	int r = list_threads(host, pid, &before, error) ?: reserve_descriptors(task, before.count, error);
+
+	if (r < 0)
+		return r;
+	task->may_miss_threads = false;
+	for (size_t i = 0; i < before.count; i++) {
+		r = open_thread(task, before.items[i]);
+		if (r == -EACCES && i >= before.n_of_root)
+			task->may_miss_threads = true;
+		else if (r < 0 && r != -ESRCH)
+			return explain_attach_error(task, pid, r, error);
+	}
+	return list_threads(host, pid, &after, error) ?: has_newcomer(&before, &after);
+}
+
+static int explain_read_error(int code, struct error *error)
+{
+	return error_set(error, code, "the counters cannot be read: %s. Try again.", strerror(-code));
+}
+
+int task_open_held(struct task *task, pid_t pid, struct error *error)
+{
+	int r = reserve_descriptors(task, 1, error);
+
+	if (r < 0)
+		return r;
+	task->waits_for_exec = true;
+	r = open_thread(task, pid);
+	if (r < 0)
+		return host_explain_open_error(&task->local->host, r, false, error);
+	r = read_parts(task, estimate_start);
+	return r < 0 ? explain_read_error(r, error) : 0;
+}
+
+int task_attach(struct task *task, pid_t pid, struct error *error)
+{
+	int r = 1;
+
+	/* The kernel gives -EINVAL for a member whose leader has just passed to a new thread. */
+	for (int tries = 0; (r > 0 || r == -EINVAL) && tries < ATTACH_TRIES; tries++) {
+		close_groups(task);
+		r = open_family(task, pid, error);
+	}
+	if (r < 0)
+		return r;
+	task->may_miss_threads |= r > 0;
+	r = switch_groups(task, perf_enable) ?: read_parts(task, estimate_start);
+	return r < 0 ? explain_read_error(r, error) : 0;
+}
+
+void task_update(struct task *task)
+{
+	read_parts(task, estimate_update);
+}
+
+int task_finish(struct task *task, struct error *error)
+{
+	int r = read_parts(task, estimate_update);
+
+	close_groups(task);
+	for (size_t i = 0; i < task->n_parts; i++)
+		estimate_finish(&task->parts[i].estimate);
+	return r < 0 ? explain_read_error(r, error) : 0;
+}
+
+double task_cpu_ns(const struct task *task)
+{
+	return task->n_parts ? estimate_time_ns(&task->parts[task->n_parts - 1].estimate) : 0;
+}

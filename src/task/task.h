@@ -1,0 +1,54 @@
+/*
+ * Counts one program: its threads, and the threads and processes that they start. Every group is on from the
+ * start, and the kernel takes them through the counters, since only it can follow a thread from CPU to CPU.
+ */
+#pragma once
+
+#include "sample/local.h"
+#include "task/estimate.h"
+
+/* One domain's share of the counting. */
+struct task_part {
+	struct domain *domain; /* its `counters` are those that were free */
+	struct estimate estimate;
+	unsigned rival_counters; /* held by CPU-wide groups, such as the daemon's */
+	bool is_reduced;         /* to cycles and instructions, each in a group of its own */
+
+	struct plan plan;
+	struct plan_group single_groups[2];
+	bool binds_groups; /* to each CPU, as its PMU also serves another kind of core */
+	bool needs_clocks; /* on each CPU, as the program may also run elsewhere */
+	struct task_group *groups;
+	size_t n_groups;
+};
+
+/* Start it zeroed, under CLEANUP(task_release). */
+struct task {
+	struct local *local;
+	struct task_part *parts; /* the software domain's is the last */
+	size_t n_parts;
+	const char *why_no_hardware; /* NULL if some core is counted */
+	bool may_miss_threads;       /* some were not ours, or kept starting while the events were opened */
+
+	pid_t thread; /* the one whose events are being opened */
+	bool waits_for_exec;
+};
+
+/* Probes and plans. `local` must outlive the task. */
+int task_plan(struct task *task, struct local *local, const struct topology *topology, struct error *error);
+void task_release(struct task *task);
+
+/* Counts a process from its next exec. */
+int task_open_held(struct task *task, pid_t pid, struct error *error);
+
+/* Counts a running process and its descendants from now. */
+int task_attach(struct task *task, pid_t pid, struct error *error);
+
+/* Call it several times a second. A reading that fails is made up for by the next. */
+void task_update(struct task *task);
+
+/* Takes the last reading. After it, the parts' estimates are the result. */
+int task_finish(struct task *task, struct error *error);
+
+/* On all CPUs. */
+double task_cpu_ns(const struct task *task);

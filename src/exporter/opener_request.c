@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "formats/import/spelling.h"
+#include "table/cores.h"
 
 #define READ_FORMATS                                                                                         \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)

@@ -1,6 +1,7 @@
 /* The event that a recording samples, encoded for each kind of core. */
 #pragma once
 
+#include "config/config.h"
 #include "host/topology.h"
 
 #define HEAT_CLOCK_EVENT "cpu-clock"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/pmu.h"
-#include "table/config.h"
+#include "table/cores.h"
 
 struct core_type {
 	struct core_identity identity; /* its `pmu` is pmu->name */

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "pmuctl/command.h"
 #include "pmuctl/table_options.h"
+#include "table/write.h"
 
 static int run_config_show(int argc, char **argv)
 {

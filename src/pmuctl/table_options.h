@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/flags.h"
+#include "config/config.h"
 #include "host/host.h"
 #include "table/selection.h"
 

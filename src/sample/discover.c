@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "sample/uncore.h"
+#include "table/builtin.h"
 
 #define SOFTWARE_PMU "software"
 

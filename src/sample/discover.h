@@ -1,6 +1,7 @@
 /* Finds the domains that a host and a config call for. */
 #pragma once
 
+#include "config/config.h"
 #include "sample/domain.h"
 
 /* A list that owns its domains. Start it zeroed. */

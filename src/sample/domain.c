@@ -4,6 +4,7 @@
 #include "sample/group.h"
 #include "sample/probe.h"
 #include "table/vocabulary.h"
+#include "table/write.h"
 
 enum { FEWEST_COUNTERS_TO_SPARE_ONE = 6 };
 

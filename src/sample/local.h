@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "config/config.h"
 #include "sample/discover.h"
 #include "sample/group.h"
 

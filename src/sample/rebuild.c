@@ -7,6 +7,7 @@
 #include "base/outage.h"
 #include "sample/state.h"
 #include "sample/uncore.h"
+#include "table/write.h"
 
 static int reserve_descriptors(const struct sampler *sampler, size_t needed, size_t freed,
 			       struct error *error)

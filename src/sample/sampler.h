@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "config/config.h"
 #include "expose/expose.h"
 #include "host/topology.h"
 #include "sample/options.h"

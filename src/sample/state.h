@@ -1,6 +1,7 @@
 /* The sampler's state, for the files of this module. */
 #pragma once
 
+#include "config/config.h"
 #include "sample/discover.h"
 #include "sample/pace.h"
 #include "sample/sampler.h"

@@ -1,7 +1,7 @@
 /* The tables of config/tables/, which are compiled in as text and parsed when they are asked for. */
 #pragma once
 
-#include "table/config.h"
+#include "table/cores.h"
 
 struct builtin_file {
 	const char *name, *text;
@@ -10,6 +10,12 @@ struct builtin_file {
 
 /* Made by mk/tables.mk. The last has no name. */
 extern const struct builtin_file builtin_files[];
+
+/* A copy of a built-in table, such as "software". */
+int table_builtin(const char *name, struct table **table, struct error *error);
+
+/* Adds the names of the built-in tables, sorted: those of config/tables/uncore/, or all the others. */
+void table_builtin_names(bool uncore, struct strings *names);
 
 bool builtin_is_uncore(const char *name);
 

@@ -1,5 +1,6 @@
 #include "table/cores.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -199,4 +200,15 @@ unsigned core_usual_counters(const struct core_identity *core)
 	if (text_equal(name, "cortex-a5"))
 		return 3;
 	return text_equal(name, "cortex-a7") || text_equal(name, "cortex-a8") ? 5 : 7;
+}
+
+bool pmu_name_is_core(const char *name)
+{
+	static const char *const globs[] = { "cpu",      "core",        "default_core", "cpu_core",
+					     "cpu_atom", "armv[6-9]_*", "apple_*_pmu" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
+		if (!name || fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
 }

@@ -1,7 +1,16 @@
 /* The cores that we know by name, and the Linux drivers that serve them. */
 #pragma once
 
-#include "table/config.h"
+#include "base/error.h"
+#include "table/table.h"
+
+/* What is known of a kind of core. */
+struct core_identity {
+	uint32_t midr;   /* 0 where the host is not ARM, or does not tell */
+	const char *pmu; /* the sysfs name of its PMU; NULL if it is not known */
+	bool generic;    /* there is no ARM PMU: only the kernel's generic events can be counted */
+	unsigned slots;  /* caps/slots; 0 if the kernel does not tell */
+};
 
 struct known_core {
 	uint32_t implementer, part;
@@ -17,6 +26,12 @@ int core_parse(const char *text, struct core_identity *core, struct error *error
 
 /* Its MIDR; without one, that of the core after which its PMU is named; else 0. */
 uint32_t core_midr(const struct core_identity *core);
+
+/* The `core` label, such as "neoverse-v2"; for an unknown core, its implementer and part. Free it. */
+char *core_name(const struct core_identity *core);
+
+/* Whether a PMU of this name belongs to a core. Files name the one of their author's host. */
+bool pmu_name_is_core(const char *name);
 
 /* NULL if we do not know it. */
 const struct known_core *core_find(const struct core_identity *core);

@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "base/parse.h"
 #include "formula/formula.h"
-#include "table/config.h"
+#include "table/builtin.h"
 #include "table/fields.h"
 #include "table/json_fault.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formula/formula.h"
-#include "table/config.h"
+#include "table/cores.h"
 
 struct scope_name;
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "formula/formula.h"
-#include "table/config.h"
+#include "table/cores.h"
 
 struct selection_request {
 	const struct table *table; /* must outlive the selection */

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
-#include "table/config.h"
+#include "table/builtin.h"
 
 static const char *const memory_metric_names[N_MEMORY_TRAFFIC] = {
 	[MEMORY_READ] = "memory_read_bytes_per_second",

@@ -1,11 +1,11 @@
-/* The writer of our own format: an entry to a line, in the table's order, so that equal tables give equal
- * text. */
+/* An entry to a line, in the table's order, so that equal tables give equal text. */
+#include "table/write.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "table/config.h"
 
 /* An object or an array that is being written. */
 struct list {

@@ -1,8 +1,10 @@
 /* Our own format: what loads must give a table that, once written, loads again to the same text. */
 #include "base/file.h"
 #include "base/mem.h"
+#include "config/config.h"
 #include "table/read.h"
 #include "table/selection.h"
+#include "table/write.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

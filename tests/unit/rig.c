@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "config/config.h"
 #include "unit.h"
 
 struct rig rig;

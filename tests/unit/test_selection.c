@@ -1,12 +1,14 @@
 #include "unit.h"
 
 #include "base/mem.h"
+#include "config/config.h"
 #include "plan/plan.h"
 #include "table/builtin.h"
 #include "table/cores.h"
 #include "table/read.h"
 #include "table/uncore.h"
 #include "table/vocabulary.h"
+#include "table/write.h"
 
 #define V2 0x410fd4f0
 

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "formats/import/spelling.h"
-#include "table/config.h"
+#include "table/builtin.h"
 
 /* The common and the recommended events. Each name takes the next code, and "-" skips one. */
 static const struct {

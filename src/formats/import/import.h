@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "table/config.h"
+#include "table/cores.h"
 
 /* What import_table() returns, besides 0 and -errno. */
 enum {

@@ -1,7 +1,6 @@
 #include "formats/import/spelling.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -133,17 +132,6 @@ bool spelling_parse(const char *text, struct spelling *spelling)
 	if (!spelling->has_code)
 		spelling->name = xstrdup(start);
 	return is_word(start);
-}
-
-bool pmu_name_is_core(const char *name)
-{
-	static const char *const globs[] = { "cpu",      "core",        "default_core", "cpu_core",
-					     "cpu_atom", "armv[6-9]_*", "apple_*_pmu" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
-		if (!name || fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
-			return true;
-	return false;
 }
 
 char *pmu_name_to_glob(const char *name)

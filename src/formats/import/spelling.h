@@ -1,7 +1,7 @@
 /* Events as perf's command line spells them: cycles, r11, cpu_cycles:u, armv8_pmuv3_0/event=0x11/k. */
 #pragma once
 
-#include "table/table.h"
+#include "table/cores.h"
 
 /* What perf's modifiers can select besides an enum event_mode: `:h`, and the rest, such as `:uG` or `:I`. */
 enum { SPELT_MODE_HYPERVISOR = EVENT_MODE_GUEST + 1, SPELT_MODE_OTHER };
@@ -20,9 +20,6 @@ struct spelling {
 /* False if it is none of those forms; release it either way. */
 bool spelling_parse(const char *text, struct spelling *spelling);
 void spelling_release(struct spelling *spelling);
-
-/* Whether a PMU of this name belongs to a core. Files name the one of their author's host. */
-bool pmu_name_is_core(const char *name);
 
 /* The glob for all instances of a PMU: arm_cmn*, or hisi_sccl*_ddrc* for "hisi_sccl,ddrc". The caller frees
  * it. */

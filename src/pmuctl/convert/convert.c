@@ -9,6 +9,7 @@
 #include "pmuctl/command.h"
 #include "pmuctl/convert/guide.h"
 #include "pmuctl/convert/inputs.h"
+#include "table/write.h"
 
 enum target { TO_NOTHING = -1, TO_OWN, TO_PERF_JSON, TO_PERF_PATCH, TO_DRIVER };
 

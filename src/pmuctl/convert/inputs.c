@@ -1,9 +1,9 @@
 #include "pmuctl/convert/inputs.h"
 
 #include "base/mem.h"
+#include "config/layers.h"
 #include "formats/import/import.h"
 #include "table/builtin.h"
-#include "table/layers.h"
 
 /* A foreign table may hold metrics that cannot be used; one of ours may not. */
 static void keep_what_loaded(struct table *table, const struct table *loaded)

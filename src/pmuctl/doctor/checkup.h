@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "config/config.h"
 #include "host/topology.h"
 
 struct domain;

@@ -5,10 +5,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "config/layers.h"
 #include "formats/import/import.h"
 #include "table/builtin.h"
 #include "table/cores.h"
-#include "table/layers.h"
+#include "table/write.h"
 
 void draft_release(struct draft *draft)
 {

@@ -1,7 +1,7 @@
 /* A config that is being edited. A change is tried on a copy, and kept only if it brings no new error. */
 #pragma once
 
-#include "table/config.h"
+#include "config/config.h"
 #include "table/read.h"
 
 /* Start it zeroed but for `core`. */

@@ -1,7 +1,7 @@
 /* Inside a config: its files as layers, and the table that they make for a core. */
 #pragma once
 
-#include "table/config.h"
+#include "config/config.h"
 
 struct layer {
 	char *path;

@@ -1,4 +1,4 @@
-#include "table/layers.h"
+#include "config/layers.h"
 
 #include <strings.h>
 

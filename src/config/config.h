@@ -3,16 +3,9 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "table/cores.h"
 #include "table/findings.h"
 #include "table/table.h"
-
-/* What is known of a kind of core. */
-struct core_identity {
-	uint32_t midr;   /* 0 where the host is not ARM, or does not tell */
-	const char *pmu; /* the sysfs name of its PMU; NULL if it is not known */
-	bool generic;    /* there is no ARM PMU: only the kernel's generic events can be counted */
-	unsigned slots;  /* caps/slots; 0 if the kernel does not tell */
-};
 
 struct config;
 
@@ -51,16 +44,3 @@ void config_verify(const struct strings *paths, const struct core_identity *core
 
 /* As config_verify(), for what is loaded already. */
 void config_check(const struct config *config, const struct core_identity *core, struct findings *findings);
-
-/* The `core` label, such as "neoverse-v2"; for an unknown core, its implementer and part. The caller frees
- * it. */
-char *core_name(const struct core_identity *core);
-
-/* A copy of a built-in table, such as "software". */
-int table_builtin(const char *name, struct table **table, struct error *error);
-
-/* Adds the names of the built-in tables, sorted: those of config/tables/uncore/, or all the others. */
-void table_builtin_names(bool uncore, struct strings *names);
-
-/* Writes the tables as one document of our format that loads again with the same meaning. */
-void tables_write(const struct table *const *tables, size_t count, struct buf *out);

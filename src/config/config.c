@@ -1,12 +1,12 @@
-#include "table/config.h"
+#include "config/config.h"
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "config/layers.h"
 #include "formats/import/import.h"
 #include "table/builtin.h"
 #include "table/cores.h"
-#include "table/layers.h"
 #include "table/read.h"
 #include "table/scope.h"
 

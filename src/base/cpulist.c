@@ -31,7 +31,7 @@ bool cpulist_parse(const char *text, struct cpulist *cpus)
 	if (text_after(text, "(null)"))
 		text = "";
 	while (*text) {
-		int first, last;
+		int first, last, stride = 1;
 
 		if (!read_cpu(&text, &first))
 			return false;
@@ -40,8 +40,13 @@ bool cpulist_parse(const char *text, struct cpulist *cpus)
 			text++;
 			if (!read_cpu(&text, &last) || last < first)
 				return false;
+			if (*text == ':') {
+				text++;
+				if (!read_cpu(&text, &stride) || stride == 0)
+					return false;
+			}
 		}
-		for (int cpu = first; cpu <= last; cpu++)
+		for (int cpu = first; cpu <= last; cpu += stride)
 			cpulist_add(&parsed, cpu);
 		if (*text && *text++ != ',')
 			return false;

@@ -1,7 +1,9 @@
 #include "base/file.h"
 #include "base/outage.h"
+#include "base/text.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,6 +33,8 @@ int file_open(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
+	if (fd >= 0)
+		file_note_input(fd);
 	if (fd >= 0 || errno != EACCES || !fallback_open)
 		return fd;
 	fd = fallback_open(fallback_context, path);
@@ -94,51 +98,64 @@ int file_read(const char *path, size_t limit, struct buf *out, struct error *err
 	}
 }
 
-static void add_utf8(struct buf *out, uint32_t point)
+bool file_is_utf16(const struct buf *bytes)
 {
-	static const unsigned char lead[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	buf_add_char(out, (char)(lead[more] | point >> (6 * more)));
-	while (more--)
-		buf_add_char(out, (char)(0x80 | (point >> (6 * more) & 0x3f)));
+	return text_after(buf_text(bytes), "\xff\xfe") || text_after(buf_text(bytes), "\xfe\xff");
 }
 
-/* Not iconv(): its UTF-16 module is missing from static builds and small containers. */
-static void decode_utf16(struct buf *text, bool big_endian)
+int file_check_text(const char *path, const struct buf *bytes, struct error *error)
 {
-	const unsigned char *bytes = (const unsigned char *)text->data;
-	struct buf decoded = { 0 };
-	uint32_t high = 0;
+	static const struct {
+		const char *magic, *remedy;
+	} kinds[] = {
+		{ "PERFILE2", "is a perf.data file, not text. Give what 'perf script' or 'perf stat report' "
+			      "prints of it" },
+		{ "\x1f\x8b", "is compressed with gzip. Unpack it with gunzip" },
+		{ "\x28\xb5\x2f\xfd", "is compressed with zstd. Unpack it with unzstd" },
+		{ "\xfd"
+		  "7zXZ",
+		  "is compressed with xz. Unpack it with unxz" },
+		{ "PK\3\4", "is a zip archive or a spreadsheet. Unpack it, or save it as text" },
+	};
 
-	for (size_t i = 0; i + 1 < text->length; i += 2) {
-		uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-		bool is_high = unit >> 10 == 0x36, is_low = unit >> 10 == 0x37;
-
-		if (high && is_low)
-			add_utf8(&decoded, 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)));
-		else if (high || is_low)
-			add_utf8(&decoded, 0xfffd);
-		if (!is_high && !is_low)
-			add_utf8(&decoded, unit);
-		high = is_high ? unit : 0;
-	}
-	buf_release(text);
-	*text = decoded;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (text_after(buf_text(bytes), kinds[i].magic))
+			return error_set(error, -EINVAL, "%s: %s.", path, kinds[i].remedy);
+	if (strlen(buf_text(bytes)) < bytes->length)
+		return error_set(error, -EINVAL,
+				 "%s: holds NUL bytes, so it is not UTF-8 text. Check that it is the right "
+				 "file, and save it as UTF-8.",
+				 path);
+	return 0;
 }
 
-void file_decode_text(struct buf *text)
+static int decode_utf16(const char *path, struct buf *text, struct error *error)
 {
-	const char *start = buf_text(text);
+	CLEANUP(buf_release) struct buf decoded = { 0 };
+	size_t left = text->length, room = left / 2 * 3;
+	char *from = text->data, *to = buf_reserve(&decoded, room);
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
 
-	if (text->length >= 2) {
-		if (memcmp(start, "\xff\xfe", 2) == 0 || (start[0] && !start[1]))
-			decode_utf16(text, false);
-		else if (memcmp(start, "\xfe\xff", 2) == 0 || (!start[0] && start[1]))
-			decode_utf16(text, true);
+	if ((intptr_t)converter != -1) {
+		iconv(converter, &from, &left, &to, &room);
+		iconv_close(converter);
 	}
-	if (!text->length)
-		return;
+	if (left)
+		return error_set(error, -EILSEQ,
+				 "%s: cannot be read as UTF-16 at byte %zu. Save it as UTF-8.", path,
+				 text->length - left);
+	buf_clear(text);
+	buf_add(text, decoded.data, (size_t)(to - decoded.data));
+	return 0;
+}
+
+int file_decode_text(const char *path, struct buf *text, struct error *error)
+{
+	int r = file_is_utf16(text) ? decode_utf16(path, text, error) : 0;
+
+	r = r ?: file_check_text(path, text, error);
+	if (r < 0 || !text->length)
+		return r;
 
 	size_t kept = 0;
 
@@ -150,13 +167,10 @@ void file_decode_text(struct buf *text)
 	}
 	text->length = kept;
 	text->data[kept] = '\0';
+	return 0;
 }
 
 int file_read_text(const char *path, size_t limit, struct buf *out, struct error *error)
 {
-	int r = file_read(path, limit, out, error);
-
-	if (r == 0)
-		file_decode_text(out);
-	return r;
+	return file_read(path, limit, out, error) ?: file_decode_text(path, out, error);
 }

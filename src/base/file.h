@@ -21,8 +21,14 @@ bool file_is(const char *path, mode_t kind);
 /* Replaces `out` with the file's bytes. Past `limit` bytes it gives -EFBIG, without reading the rest. */
 int file_read(const char *path, size_t limit, struct buf *out, struct error *error);
 
-/* Turns text as editors save it (a BOM, UTF-16, CRLF) into UTF-8 with LF. */
-void file_decode_text(struct buf *text);
+/* Whether the bytes start with a byte-order mark of UTF-16. */
+bool file_is_utf16(const struct buf *bytes);
+
+/* Refuses what is not text, and says what it is instead. */
+int file_check_text(const char *path, const struct buf *bytes, struct error *error);
+
+/* Turns text as editors save it (a BOM, UTF-16 with its BOM, CRLF) into UTF-8 with LF. */
+int file_decode_text(const char *path, struct buf *text, struct error *error);
 
 /* file_read(), then file_decode_text(). */
 int file_read_text(const char *path, size_t limit, struct buf *out, struct error *error);
@@ -31,8 +37,16 @@ int file_read_text(const char *path, size_t limit, struct buf *out, struct error
 void closep(const int *fd);
 void fclosep(FILE **stream);
 
-/* Start it zeroed, under CLEANUP(outfile_release). */
+/* From now on outfile refuses to replace a file that this process has read. For a program of one thread. */
+void file_protect_inputs(void);
+void file_note_input(int fd);
+
+/* Start it zeroed but for its options, under CLEANUP(outfile_release). */
 struct outfile {
+	bool is_private;    /* mode 0600 */
+	bool keeps_old;     /* what it replaces becomes PATH.old */
+	bool updates_input; /* it holds all that was read from the file which it replaces */
+
 	FILE *stream;
 	char *path;
 	char *temporary_path;
@@ -51,3 +65,6 @@ void outfile_release(struct outfile *file);
 
 /* The three above in one call. */
 int file_write(const char *path, const void *bytes, size_t size, struct error *error);
+
+/* file_write() for a file that was read in order to be changed. */
+int file_update(const char *path, const void *bytes, size_t size, struct error *error);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/cpulist.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/mem.h"
@@ -78,6 +79,18 @@ static bool parse_choice(const char *choices, const char *value, int *position)
 	return false;
 }
 
+static bool add_cpus(const char *text, struct cpulist *cpus)
+{
+	struct cpulist named = { 0 };
+
+	if (strcasecmp(text, "all") == 0)
+		memset(&named, 0xff, sizeof(named));
+	else if (!cpulist_parse(text, &named) || cpulist_count(&named) == 0)
+		return false;
+	cpulist_unite(cpus, &named);
+	return true;
+}
+
 /* Returns NULL, or what the value should have been. */
 static const char *store(const struct flag *flag, const char *value)
 {
@@ -95,18 +108,32 @@ static const char *store(const struct flag *flag, const char *value)
 	case FLAG_LIST:
 		strings_add(flag->target, value);
 		break;
+	case FLAG_CPUS:
+		return add_cpus(value, flag->target) ? NULL : "all, or a list such as 0-3,8 or 0-6:2";
 	case FLAG_NUMBER:
-		return parse_u64(value, flag->target) ? NULL : "a whole number";
+		return parse_count(value, flag->target) ? NULL : "a whole number";
+	case FLAG_BYTES:
+	case FLAG_KIB:
+		return parse_size(value, flag->kind == FLAG_KIB ? 1024 : 1, flag->target)
+			       ? NULL
+			       : "a size such as 512K or 4M";
 	case FLAG_DURATION:
-		return parse_duration(value, flag->target) ? NULL : "a duration such as 500ms, 15s or 1m";
+	case FLAG_SECONDS:
+		if (parse_duration(value, flag->target) ||
+		    (flag->kind == FLAG_SECONDS && parse_seconds(value, flag->target)))
+			break;
+		return "a duration such as 500ms, 15s or 1m";
 	case FLAG_CHOICE:
+		/* Python, syslog and logrus spell the level out. */
+		value = strcasecmp(value, "warning") == 0 ? "warn" : value;
 		return parse_choice(flag->value_name, value, flag->target) ? NULL : flag->value_name;
 	}
 	return NULL;
 }
 
-/* Takes the flag at argv[*at], and its value from the next word if need be. */
-static int take_flag(const struct usage *usage, int argc, char **argv, int *at)
+/* Takes the flag at argv[*at], and its value from the next word if need be. `given` has each flag's value so
+ * far. */
+static int take_flag(const struct usage *usage, int argc, char **argv, int *at, const char **given)
 {
 	const char *word = argv[*at], *value = NULL;
 	const char *start = word + 1 + (word[1] == '-');
@@ -136,6 +163,13 @@ static int take_flag(const struct usage *usage, int argc, char **argv, int *at)
 	if (!value)
 		value = argv[++*at];
 
+	const char **earlier = &given[flag - usage->flags];
+
+	if (*earlier && !text_equal(*earlier, value) && flag->kind != FLAG_LIST && flag->kind != FLAG_CPUS)
+		return usage_error(usage, "--%s is given twice, as '%s' and as '%s'; keep one", flag->name,
+				   *earlier, value);
+	*earlier = value;
+
 	const char *wanted = store(flag, value);
 
 	return wanted ? usage_error(usage, "--%s takes %s, not '%s'", flag->name, wanted, value)
@@ -144,6 +178,8 @@ static int take_flag(const struct usage *usage, int argc, char **argv, int *at)
 
 int flags_parse(const struct usage *usage, int argc, char **argv, struct operands *operands)
 {
+	CLEANUP(freep) const char **given = xcalloc(usage->n_flags + 1, sizeof(*given));
+
 	*operands = (struct operands){ .items = argv + 1 };
 	for (int i = 1; i < argc; i++) {
 		if (text_equal(argv[i], "--")) {
@@ -159,7 +195,7 @@ int flags_parse(const struct usage *usage, int argc, char **argv, struct operand
 			continue;
 		}
 
-		int status = take_flag(usage, argc, argv, &i);
+		int status = take_flag(usage, argc, argv, &i, given);
 
 		if (status != FLAGS_CONTINUE)
 			return status;

@@ -1,6 +1,7 @@
 /*
  * Command lines. A flag is declared once, in a table that also gives --help. It is written --name=VALUE,
- * --name VALUE or -n VALUE, anywhere among the operands; a switch is turned off by --no-name.
+ * --name VALUE or -n VALUE, anywhere among the operands; a switch is turned off by --no-name. A list
+ * that is given twice adds up, and any other flag must then repeat its value.
  */
 #pragma once
 
@@ -14,8 +15,12 @@ enum flag_kind {
 	FLAG_SWITCH,   /* bool */
 	FLAG_TEXT,     /* const char *, pointing into argv */
 	FLAG_LIST,     /* struct strings; the flag may be repeated */
-	FLAG_NUMBER,   /* uint64_t, decimal or hex */
+	FLAG_CPUS,     /* struct cpulist, which starts empty; the flag may be repeated */
+	FLAG_NUMBER,   /* uint64_t: decimal, hex, or with k, M or G for powers of 1000 */
+	FLAG_BYTES,    /* uint64_t, with K, M or G for powers of 1024 */
+	FLAG_KIB,      /* the same, but a bare number is KiB */
 	FLAG_DURATION, /* int64_t, in ns */
+	FLAG_SECONDS,  /* the same, but a bare number is seconds */
 	FLAG_CHOICE,   /* int: the position in `value_name`, which reads "none|basic|all" */
 };
 

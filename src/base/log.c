@@ -1,6 +1,9 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -26,13 +29,49 @@ static const struct {
 
 static enum log_level lowest_level = LOG_LEVEL_INFO;
 static enum log_format line_format = LOG_FORMAT_PLAIN;
-static bool to_journal;
+static bool to_journal, may_drop;
+static pthread_mutex_t write_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t dropped_lines;
 
 void log_configure(enum log_level level, enum log_format format, bool journal)
 {
 	lowest_level = level;
 	line_format = format;
 	to_journal = journal;
+}
+
+void log_never_wait(void)
+{
+	may_drop = true;
+}
+
+uint64_t log_dropped_lines(void)
+{
+	pthread_mutex_lock(&write_lock);
+
+	uint64_t count = dropped_lines;
+
+	pthread_mutex_unlock(&write_lock);
+	return count;
+}
+
+/* Not O_NONBLOCK, which other processes would share. Where poll() finds room, PIPE_BUF bytes fit. */
+static bool write_line(const struct buf *line)
+{
+	struct pollfd output = { .fd = STDERR_FILENO, .events = POLLOUT };
+
+	for (size_t done = 0; done < line->length;) {
+		if (may_drop && TEMP_FAILURE_RETRY(poll(&output, 1, 0)) != 1)
+			return false;
+
+		ssize_t written = TEMP_FAILURE_RETRY(
+			write(STDERR_FILENO, line->data + done, MIN(line->length - done, PIPE_BUF)));
+
+		if (written <= 0)
+			return false;
+		done += (size_t)written;
+	}
+	return true;
 }
 
 static int days_in_month(int year, int month)
@@ -104,7 +143,8 @@ void log_message(enum log_level level, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	add_line(&line, level, message);
-	while (write(STDERR_FILENO, line.data, line.length) < 0 && errno == EINTR)
-		;
+	pthread_mutex_lock(&write_lock);
+	dropped_lines += !write_line(&line);
+	pthread_mutex_unlock(&write_lock);
 	errno = saved_errno;
 }

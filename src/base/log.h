@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/macros.h"
 
@@ -15,6 +16,10 @@ enum log_format {
 
 /* Call before any thread starts. With `journal`, each line starts with its syslog priority. */
 void log_configure(enum log_level level, enum log_format format, bool journal);
+
+/* From now on a line that standard error has no room for is dropped and counted. Call before any thread. */
+void log_never_wait(void);
+uint64_t log_dropped_lines(void);
 
 void log_message(enum log_level level, const char *format, ...) PRINTF(2, 3);
 

@@ -13,6 +13,46 @@ enum {
 	NAMED,
 };
 
+static struct {
+	bool are_protected;
+	struct stat *files;
+	size_t count;
+} inputs;
+
+void file_protect_inputs(void)
+{
+	inputs.are_protected = true;
+}
+
+static bool is_input(const struct stat *status)
+{
+	for (size_t i = 0; i < inputs.count; i++)
+		if (inputs.files[i].st_dev == status->st_dev && inputs.files[i].st_ino == status->st_ino)
+			return true;
+	return false;
+}
+
+void file_note_input(int fd)
+{
+	struct stat status;
+
+	/* The files of procfs claim to be empty, and there is no end to them. */
+	if (inputs.are_protected && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
+	    !is_input(&status))
+		*ARRAY_APPEND(inputs.files, inputs.count) = status;
+}
+
+static int spare_inputs(const struct outfile *file, struct error *error)
+{
+	struct stat old;
+
+	if (file->kind == IN_PLACE || file->updates_input || stat(file->path, &old) < 0 || !is_input(&old))
+		return 0;
+	return error_set(error, -EEXIST,
+			 "%s: is also an input, which the output would overwrite. Choose another name.",
+			 file->path);
+}
+
 static int unwritable(const char *path, struct error *error)
 {
 	int code = negative_errno();
@@ -25,15 +65,16 @@ static int unwritable(const char *path, struct error *error)
 static int open_temporary(struct outfile *file)
 {
 	CLEANUP(freep) char *folder = xstrdup(file->path);
+	mode_t mode = file->is_private ? 0600 : 0666;
 	int fd = -1;
 
 	file->temporary_path = xasprintf("%s.%ld.tmp", file->path, (long)getpid());
 	if (access("/proc/self/fd", F_OK) == 0)
-		fd = open(dirname(folder), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+		fd = open(dirname(folder), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
 	file->kind = UNNAMED;
 	if (fd >= 0)
 		return fd;
-	fd = open(file->temporary_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+	fd = open(file->temporary_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
 	if (fd >= 0)
 		file->kind = NAMED;
 	return fd;
@@ -45,7 +86,6 @@ int outfile_open(struct outfile *file, const char *path, struct error *error)
 	bool exists = stat(path, &old) == 0;
 	int fd;
 
-	*file = (struct outfile){ .kind = IN_PLACE };
 	if (strcmp(path, "-") == 0) {
 		file->path = xstrdup("standard output");
 		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -55,7 +95,7 @@ int outfile_open(struct outfile *file, const char *path, struct error *error)
 	} else {
 		file->path = exists ? realpath(path, NULL) : xstrdup(path);
 		fd = file->path ? open_temporary(file) : -1;
-		if (fd >= 0 && exists)
+		if (fd >= 0 && exists && !file->is_private)
 			fchmod(fd, old.st_mode & 0777);
 	}
 	if (fd < 0)
@@ -67,7 +107,14 @@ int outfile_open(struct outfile *file, const char *path, struct error *error)
 		close(fd);
 		return r;
 	}
-	return 0;
+	return spare_inputs(file, error);
+}
+
+static int keep_old(const struct outfile *file, struct error *error)
+{
+	CLEANUP(freep) char *old = xasprintf("%s.old", file->path);
+
+	return rename(file->path, old) == 0 || errno == ENOENT ? 0 : unwritable(old, error);
 }
 
 int outfile_commit(struct outfile *file, struct error *error)
@@ -86,6 +133,12 @@ int outfile_commit(struct outfile *file, struct error *error)
 			return unwritable(file->path, error);
 		file->kind = NAMED;
 	}
+
+	/* An input may have been opened after the output. */
+	int r = spare_inputs(file, error) ?: file->keeps_old ? keep_old(file, error) : 0;
+
+	if (r < 0)
+		return r;
 	if (rename(file->temporary_path, file->path) < 0)
 		return unwritable(file->path, error);
 	file->kind = IN_PLACE;
@@ -102,9 +155,10 @@ void outfile_release(struct outfile *file)
 	*file = (struct outfile){ 0 };
 }
 
-int file_write(const char *path, const void *bytes, size_t size, struct error *error)
+static int write_whole(const char *path, const void *bytes, size_t size, bool updates_input,
+		       struct error *error)
 {
-	CLEANUP(outfile_release) struct outfile file = { 0 };
+	CLEANUP(outfile_release) struct outfile file = { .updates_input = updates_input };
 	int r = outfile_open(&file, path, error);
 
 	if (r < 0)
@@ -112,4 +166,14 @@ int file_write(const char *path, const void *bytes, size_t size, struct error *e
 	if (size)
 		fwrite(bytes, 1, size, file.stream);
 	return outfile_commit(&file, error);
+}
+
+int file_write(const char *path, const void *bytes, size_t size, struct error *error)
+{
+	return write_whole(path, bytes, size, false, error);
+}
+
+int file_update(const char *path, const void *bytes, size_t size, struct error *error)
+{
+	return write_whole(path, bytes, size, true, error);
 }

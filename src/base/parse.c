@@ -8,6 +8,8 @@
 #include <strings.h>
 
 #include "base/macros.h"
+#include "base/mem.h"
+#include "base/text.h"
 
 static const char *skip_spaces(const char *text)
 {
@@ -33,6 +35,40 @@ bool parse_u64(const char *text, uint64_t *value)
 	return true;
 }
 
+/* `thousand` is what a k without an i stands for, and `last` a letter that may follow the prefix. */
+static bool parse_prefixed(const char *text, uint64_t thousand, char last, uint64_t *value)
+{
+	static const char prefixes[] = "kmg";
+	CLEANUP(freep) char *number = text_lower(xstrdup(text));
+	char *prefix = strpbrk(number, prefixes);
+	uint64_t count;
+
+	if (!prefix)
+		return false;
+
+	const char *rest = prefix + 1 + (prefix[1] == 'i');
+	uint64_t step = prefix[1] == 'i' ? 1024 : thousand, unit = step;
+
+	for (const char *smaller = prefixes; *smaller != *prefix; smaller++)
+		unit *= step;
+	*prefix = '\0';
+	return !*skip_spaces(rest + (last && *rest == last)) && parse_u64(number, &count) &&
+	       !__builtin_mul_overflow(count, unit, value);
+}
+
+bool parse_count(const char *text, uint64_t *value)
+{
+	return parse_u64(text, value) || parse_prefixed(text, 1000, 0, value);
+}
+
+bool parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes)
+{
+	uint64_t count;
+
+	return parse_u64(text, &count) ? !__builtin_mul_overflow(count, bare_unit, bytes)
+				       : parse_prefixed(text, 1024, 'b', bytes);
+}
+
 bool parse_double(const char *text, double *value)
 {
 	char *end;
@@ -47,13 +83,21 @@ bool parse_double(const char *text, double *value)
 static double unit_ns(const char *name, size_t length)
 {
 	static const struct {
-		const char *name;
+		const char *names;
 		double ns;
-	} units[] = { { "ns", 1 },   { "us", 1e3 },   { "ms", 1e6 },   { "s", 1e9 },
-		      { "m", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 } };
+	} units[] = {
+		{ " ns ", 1 },
+		{ " us usec ", 1e3 },
+		{ " ms msec ", 1e6 },
+		{ " s sec secs second seconds ", 1e9 },
+		{ " m min mins minute minutes ", 60e9 },
+		{ " h hr hour hours ", 3600e9 },
+		{ " d day days ", 86400e9 },
+	};
+	CLEANUP(freep) char *word = xasprintf(" %.*s ", (int)length, name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (strlen(units[i].name) == length && strncasecmp(name, units[i].name, length) == 0)
+		if (strcasestr(units[i].names, word))
 			return units[i].ns;
 	return 0;
 }
@@ -70,6 +114,7 @@ bool parse_duration(const char *text, int64_t *ns)
 
 		if (unit == text || (size_t)(unit - text) > strspn(text, "0123456789."))
 			return false;
+		unit += strspn(unit, " ");
 		while (isalpha((unsigned char)unit[length]))
 			length++;
 		if (unit_ns(unit, length) == 0)
@@ -81,4 +126,11 @@ bool parse_duration(const char *text, int64_t *ns)
 		return false;
 	*ns = llround(total);
 	return true;
+}
+
+bool parse_seconds(const char *text, int64_t *ns)
+{
+	CLEANUP(freep) char *with_unit = xasprintf("%ss", text);
+
+	return !text[strspn(text, "0123456789. ")] && parse_duration(with_unit, ns);
 }

@@ -17,8 +17,17 @@ static inline double ns_to_seconds(int64_t ns)
 /* Decimal, or hex after 0x. A leading 0 does not mean octal. */
 bool parse_u64(const char *text, uint64_t *value);
 
+/* As parse_u64(), or with k, M or G for powers of 1000, or Ki, Mi or Gi for powers of 1024. */
+bool parse_count(const char *text, uint64_t *value);
+
+/* Such as 512K, 4MB or 1GiB, all in powers of 1024. A bare number counts units of `bare_unit` bytes. */
+bool parse_size(const char *text, uint64_t bare_unit, uint64_t *bytes);
+
 /* Finite values only. */
 bool parse_double(const char *text, double *value);
 
-/* Such as 250ms, 1.5s or 1m30s; the units are ns, us, ms, s, m, h and d. */
+/* Such as 250ms, 1.5s or 1m30s; the units are ns, us, ms, s, m, h and d, or words such as min. */
 bool parse_duration(const char *text, int64_t *ns);
+
+/* A bare number of seconds. */
+bool parse_seconds(const char *text, int64_t *ns);

@@ -97,11 +97,23 @@ size_t utf8_char_length(const char *text)
 	return length;
 }
 
-static bool is_control(const char *text)
+static uint32_t code_point(const char *text, size_t length)
 {
-	const unsigned char *bytes = (const unsigned char *)text;
+	uint32_t point = (unsigned char)text[0] & (length == 1 ? 0x7fU : 0x7fU >> length);
 
-	return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+	for (size_t i = 1; i < length; i++)
+		point = point << 6 | (text[i] & 0x3f);
+	return point;
+}
+
+bool utf8_is_control(const char *text)
+{
+	size_t length = utf8_char_length(text);
+	uint32_t point = code_point(text, length);
+
+	return length && (point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c ||
+			  point == 0x200e || point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+			  (point >= 0x2066 && point <= 0x2069));
 }
 
 static void add_escaped(struct buf *out, const char *text, const char *special)
@@ -109,7 +121,7 @@ static void add_escaped(struct buf *out, const char *text, const char *special)
 	while (*text) {
 		size_t length = utf8_char_length(text);
 
-		if (length == 0 || is_control(text)) {
+		if (length == 0 || utf8_is_control(text)) {
 			buf_printf(out, "\\x%02x", (unsigned char)*text++);
 		} else if (strchr(special, *text)) {
 			buf_printf(out, "&#%d;", *text++);
@@ -141,8 +153,8 @@ void text_add_json(struct buf *out, const char *text)
 			buf_printf(out, "\\\\x%02x", c);
 		else if (c == '"' || c == '\\')
 			buf_printf(out, "\\%c", c);
-		else if (c < 0x20 || c == 0x7f || c == '<')
-			buf_printf(out, "\\u%04x", c);
+		else if (utf8_is_control(text) || c == '<')
+			buf_printf(out, "\\u%04x", code_point(text, length));
 		else
 			buf_add(out, text, length);
 		text += length ? length : 1;

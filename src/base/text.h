@@ -44,6 +44,10 @@ char *text_lower(char *text);
 /* The length of the valid UTF-8 character at the start of `text`, or 0. */
 size_t utf8_char_length(const char *text);
 
+/* Whether the character at the start of `text` drives a terminal, breaks a line or reorders the text around
+ * it. */
+bool utf8_is_control(const char *text);
+
 /* Control characters and bytes that are not UTF-8 become \xNN: for terminals. */
 void text_add_printable(struct buf *out, const char *text);
 

@@ -1,5 +1,6 @@
 #include "cgroup/glob.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
 
@@ -11,7 +12,7 @@
 /* A set of places in a pattern is one word, with a bit for its end too. */
 enum { MOST_NAMES = 63 };
 
-int globs_add(struct globs *globs, const char *text, struct error *error)
+static int add_one(struct globs *globs, const char *text, struct error *error)
 {
 	CLEANUP(strings_release) struct strings names = { 0 };
 
@@ -34,6 +35,25 @@ int globs_add(struct globs *globs, const char *text, struct error *error)
 	return 0;
 }
 
+int globs_add(struct globs *globs, const char *text, struct error *error)
+{
+	/* A name may hold a comma, but none ends with one. */
+	for (const char *comma = text; (comma = strchr(comma, ','));) {
+		const char *next = comma + 1 + strspn(comma + 1, " ");
+
+		if (*next == '/' || text_after(next, ANY_FOLDERS "/")) {
+			CLEANUP(freep) char *first = xstrndup(text, (size_t)(comma - text));
+			int r = add_one(globs, first, error);
+
+			if (r < 0)
+				return r;
+			text = next;
+		}
+		comma = next;
+	}
+	return add_one(globs, text, error);
+}
+
 void globs_release(struct globs *globs)
 {
 	for (size_t i = 0; i < globs->count; i++)
@@ -50,6 +70,33 @@ static uint64_t skip_empty_runs(const struct strings *pattern, uint64_t places)
 	return places;
 }
 
+/*
+ * systemd writes a '-' inside a unit's name as \x2d. People type the '-', and a glob that passes through an
+ * environment file arrives without the backslash. All three spellings match.
+ */
+static bool name_matches(const char *glob, const char *name)
+{
+	char unescaped[NAME_MAX + 1], stripped[NAME_MAX + 1], *u = unescaped, *s = stripped;
+
+	if (fnmatch(glob, name, FNM_NOESCAPE) == 0)
+		return true;
+	if (!strchr(name, '\\'))
+		return false;
+	for (const char *c = name; *c; c++)
+		if (*c != '\\')
+			*s++ = *c;
+	for (const char *c = name; *c; c++) {
+		if (text_after(c, "\\x") && isxdigit((unsigned char)c[2]) && isxdigit((unsigned char)c[3])) {
+			*u++ = (char)strtol((char[]){ c[2], c[3], '\0' }, NULL, 16);
+			c += 3;
+		} else {
+			*u++ = *c;
+		}
+	}
+	*u = *s = '\0';
+	return fnmatch(glob, stripped, FNM_NOESCAPE) == 0 || fnmatch(glob, unescaped, FNM_NOESCAPE) == 0;
+}
+
 static uint64_t take_name(const struct strings *pattern, uint64_t places, const char *name)
 {
 	uint64_t next = 0;
@@ -59,7 +106,7 @@ static uint64_t take_name(const struct strings *pattern, uint64_t places, const 
 			continue;
 		if (text_equal(pattern->items[i], ANY_FOLDERS))
 			next |= UINT64_C(1) << i;
-		else if (fnmatch(pattern->items[i], name, FNM_NOESCAPE) == 0)
+		else if (name_matches(pattern->items[i], name))
 			next |= UINT64_C(2) << i;
 	}
 	return skip_empty_runs(pattern, next);

@@ -55,7 +55,10 @@ static void add_file(struct config *config, const char *path, struct findings *f
 		add_layer(config, path, table)->imported = true;
 	if (r != IMPORT_NOT_FOREIGN)
 		return;
-	file_decode_text(&bytes);
+	if (file_decode_text(path, &bytes, &error) < 0) {
+		findings_add(findings, true, NULL, 0, "", error.message);
+		return;
+	}
 	document_read(path, &bytes, &document, findings);
 	add_own_tables(config, path, (const struct table *const *)document.tables, document.count);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 
 static double read_clock(clockid_t clock)
 {
@@ -66,6 +67,8 @@ void process_expose(const struct process_facts *facts, struct expose *expose)
 		      read_clock(CLOCK_PROCESS_CPUTIME_ID));
 	expose_single(expose, "process_start_time_seconds", EXPOSE_GAUGE, "The start, in Unix time.",
 		      (double)(int64_t)facts->start_time_seconds);
+	expose_single(expose, "pmu_exporter_log_lines_dropped_total", EXPOSE_COUNTER,
+		      "Log lines that standard error had no room for.", (double)log_dropped_lines());
 	expose_memory(facts, expose);
 	expose_descriptors(expose);
 }

@@ -20,7 +20,7 @@ enum { DEFAULT_MAX_REQUESTS = 40 };
 /* The flags whose values need more work before they are settings. */
 struct raw_flags {
 	struct strings sets, cgroups;
-	const char *cpus, *spare_counters, *spe_budget;
+	const char *spare_counters, *spe_budget;
 	int per_cpu, cgroup_detail, cgroup_runtime, log_level, log_format;
 	bool version;
 };
@@ -53,12 +53,9 @@ static int check_counting(const struct usage *usage, const struct raw_flags *raw
 		return usage_error(usage, "--slice must be from 10ms to 1h");
 	if (sampler->window_ns <= 0 || sampler->window_ns > LONGEST_WINDOW_NS)
 		return usage_error(usage, "--window must be above 0 and at most 24h");
-	if (raw->cpus) {
-		if (!cpulist_parse(raw->cpus, &settings->cpus) || cpulist_count(&settings->cpus) == 0)
-			return usage_error(usage, "--cpus takes a list such as 0-3,8, not '%s'", raw->cpus);
+	if (cpulist_count(&settings->cpus))
 		sampler->cpus = &settings->cpus;
-	}
-	if (!text_equal(raw->spare_counters, "auto")) {
+	if (strcasecmp(raw->spare_counters, "auto") != 0) {
 		if (!parse_u64(raw->spare_counters, &spare) || spare >= PLAN_MAX_GROUP_SIZE)
 			return usage_error(usage,
 					   "--spare-counters takes auto or a number up to %d, not '%s'",
@@ -128,11 +125,11 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		{ "per-cpu", 0, FLAG_CHOICE, &raw.per_cpu, "none|basic|all",
 		  "Series for each CPU: none, cycles and instructions, or every event and metric (default "
 		  "basic)." },
-		{ "cpus", 0, FLAG_TEXT, &raw.cpus, "LIST",
-		  "The CPUs to count on, such as 0-3,8 (default: all but isolcpus and nohz_full)." },
+		{ "cpus", 0, FLAG_CPUS, &settings->cpus, "LIST",
+		  "The CPUs to count on, such as 0-3,8, or all (default: all but isolcpus and nohz_full)." },
 		{ "slice", 0, FLAG_DURATION, &settings->sampler.slice_ns, "DURATION",
 		  "The mean length of a group's turn (default 1s)." },
-		{ "window", 0, FLAG_DURATION, &settings->sampler.window_ns, "DURATION",
+		{ "window", 0, FLAG_SECONDS, &settings->sampler.window_ns, "DURATION",
 		  "The time that gauges cover; at least three rotations are (default 15s)." },
 		{ "spare-counters", 0, FLAG_TEXT, &raw.spare_counters, "N",
 		  "Counters left to other programs (default auto: 1 where there are 6 or more)." },
@@ -141,7 +138,7 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		  "controllers." },
 		{ "cgroups", 0, FLAG_LIST, &raw.cgroups, "GLOB",
 		  "Serve counts for each cgroup whose path matches, such as '/system.slice/*'; ** spans "
-		  "folders. May be repeated." },
+		  "folders. May be repeated, or be a list with commas." },
 		{ "cgroups.detail", 0, FLAG_CHOICE, &raw.cgroup_detail, "basic|all",
 		  "Series for each cgroup: four events, or every metric too (default basic)." },
 		{ "cgroups.max", 0, FLAG_NUMBER, &settings->cgroups.max, "N",
@@ -200,6 +197,8 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		status = check_spe(&usage, &raw, &settings->spe_options);
 	log_configure((enum log_level)raw.log_level, raw.log_format ? LOG_FORMAT_JSON : LOG_FORMAT_LOGFMT,
 		      stderr_is_journal());
+	if (status == FLAGS_CONTINUE)
+		log_never_wait();
 	return status;
 }
 

@@ -34,7 +34,7 @@ static char *put_byte_by_byte(char *out, const char *text, bool escape_quotes)
 			out = PUT_LITERAL(out, "\\n");
 		else if (*text == '\\' || (*text == '"' && escape_quotes))
 			out += sprintf(out, "\\%c", *text);
-		else if (length == 0 || (unsigned char)*text < ' ')
+		else if (length == 0 || utf8_is_control(text))
 			out += sprintf(out, "%%%02X", (unsigned char)*text);
 		else
 			out = mempcpy(out, text, length);

@@ -11,6 +11,14 @@ EMBED_FILE(heat_plot_js, "src/heat/viewer/plot.js");
 EMBED_FILE(heat_panel_js, "src/heat/viewer/panel.js");
 EMBED_FILE(heat_controls_js, "src/heat/viewer/controls.js");
 
+static void add_shown(struct buf *out, const char *text)
+{
+	CLEANUP(buf_release) struct buf printable = { 0 };
+
+	text_add_printable(&printable, text);
+	text_add_json(out, buf_text(&printable));
+}
+
 static void add_bands(const struct heat_layout *layout, struct buf *out)
 {
 	for (size_t i = 0; i < layout->n_bands; i++) {
@@ -21,9 +29,9 @@ static void add_bands(const struct heat_layout *layout, struct buf *out)
 
 		heat_add_label(&label, name);
 		buf_add_text(out, i ? ",\n[" : "\n[");
-		text_add_json(out, name);
+		add_shown(out, name);
 		buf_add_char(out, ',');
-		text_add_json(out, text_equal(buf_text(&label), name) ? "" : buf_text(&label));
+		add_shown(out, text_equal(buf_text(&label), name) ? "" : buf_text(&label));
 		buf_printf(out, ",%d,\"0x%" PRIx64 "\",%" PRIu64, block->module,
 			   heat_shown_address(layout->trace, block), MAX(block->span, 1));
 		for (int rows = 0; rows < HEAT_ROWS_COUNT; rows++)
@@ -38,9 +46,9 @@ static void write_description(const struct heat_layout *layout, struct heat_styl
 	CLEANUP(buf_release) struct buf out = { 0 };
 
 	buf_add_text(&out, "{\"source\":");
-	text_add_json(&out, trace->source);
+	add_shown(&out, trace->source);
 	buf_add_text(&out, ",\"unit\":");
-	text_add_json(&out, trace->unit ? trace->unit : "");
+	add_shown(&out, trace->unit ? trace->unit : "");
 	buf_printf(&out, ",\"count\":%zu,\"read\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"startUnixMs\":%" PRIu64,
 		   trace->n_samples, trace->n_read, trace->n_lost, trace->t0_unix_ms);
 	buf_printf(&out, ",\"rows\":\"%s\",\"scale\":\"%s\",\"palette\":[",
@@ -51,7 +59,7 @@ static void write_description(const struct heat_layout *layout, struct heat_styl
 	buf_add_text(&out, "],\"modules\":[");
 	for (size_t i = 0; i < trace->modules.count; i++) {
 		buf_add_text(&out, i ? "," : "");
-		text_add_json(&out, trace->modules.items[i]);
+		add_shown(&out, trace->modules.items[i]);
 	}
 	buf_add_text(&out, "],\"bands\":[");
 	add_bands(layout, &out);

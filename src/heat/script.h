@@ -1,7 +1,7 @@
 /* Reads the samples out of `perf script` text, whichever fields it was asked to print. */
 #pragma once
 
-#include "heat/lines.h"
+#include "base/lines.h"
 
 struct script_sample {
 	double seconds;

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/keymap.h"
+#include "base/lines.h"
 #include "base/text.h"
-#include "heat/lines.h"
 
 /* Within these limits the page's numbers, which are doubles, hold a weight exactly, and no time overflows. */
 #define HEAT_WEIGHT_LIMIT UINT64_C(1000000000000000)

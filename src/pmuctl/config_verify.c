@@ -5,6 +5,9 @@
 #include "pmuctl/table_report.h"
 #include "table/cores.h"
 
+/* Of errors, and of warnings, for each file. */
+enum { MOST_SHOWN = 50 };
+
 static bool is_at_same_place(const struct finding *a, const struct finding *b)
 {
 	return text_equal(a->path, b->path) && a->line == b->line && text_equal(a->place, b->place);
@@ -85,10 +88,19 @@ static void add_findings(json_t *json, const char *path, const struct findings *
 static void print_findings(const char *path, const struct findings *findings)
 {
 	size_t warnings = findings->count - findings->n_errors;
+	size_t shown[2] = { 0 }, hidden = 0;
 
-	for (size_t i = 0; i < findings->count; i++)
-		log_message(findings->items[i].is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN, "%s",
-			    findings->items[i].text);
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *finding = &findings->items[i];
+
+		if (shown[finding->is_error]++ < MOST_SHOWN)
+			log_message(finding->is_error ? LOG_LEVEL_ERROR : LOG_LEVEL_WARN, "%s",
+				    finding->text);
+		else
+			hidden++;
+	}
+	if (hidden)
+		log_info("%s: %zu more are not shown; --json lists them all", path, hidden);
 	if (findings->n_errors)
 		report_line("%s: %zu error%s", path, findings->n_errors, plural_s(findings->n_errors));
 	else if (warnings)
@@ -98,7 +110,8 @@ static void print_findings(const char *path, const struct findings *findings)
 	fflush(stdout);
 }
 
-static int verify_all(const struct strings *paths, const struct core_identity *core, bool as_json)
+static int verify_all(const struct strings *paths, const struct core_identity *cores, size_t n_cores,
+		      bool as_json)
 {
 	json_t *json = as_json ? json_pack("{s:b, s:[], s:[]}", "ok", true, "errors", "warnings") : NULL;
 	bool ok = true;
@@ -106,7 +119,10 @@ static int verify_all(const struct strings *paths, const struct core_identity *c
 	for (size_t i = 0; i < paths->count; i++) {
 		CLEANUP(findings_release) struct findings findings = { 0 };
 
-		verify_among(paths, i, core, &findings);
+		if (n_cores == 0)
+			verify_among(paths, i, NULL, &findings);
+		for (size_t j = 0; j < n_cores; j++)
+			verify_among(paths, i, &cores[j], &findings);
 		if (findings.count)
 			qsort(findings.items, findings.count, sizeof(*findings.items), compare_lines);
 		ok &= findings.n_errors == 0;
@@ -124,10 +140,12 @@ static int verify_all(const struct strings *paths, const struct core_identity *c
 static int run_config_verify(int argc, char **argv)
 {
 	CLEANUP(table_options_release) struct table_options options = { 0 };
+	CLEANUP(strings_release) struct strings cpus = { 0 };
 	bool as_json = false;
 	const struct flag flags[] = {
-		{ "cpu", 0, FLAG_TEXT, &options.cpu, "NAME|MIDR",
-		  "The core to check for (default: each that a file names, or else a plain ARMv8 core)." },
+		{ "cpu", 0, FLAG_LIST, &cpus, "NAME|MIDR",
+		  "A core to check for; may be repeated (default: each that a file names, or else a plain "
+		  "ARMv8 core)." },
 		PMU_CONFIG_FLAG(&options),
 		{ "json", 0, FLAG_SWITCH, &as_json, NULL, "Print JSON." },
 	};
@@ -146,9 +164,13 @@ static int run_config_verify(int argc, char **argv)
 	table_options_add_paths(&options, operands.items, operands.count);
 	if (options.paths.count == 0)
 		return usage_error(&usage, "name at least one file");
-	if (options.cpu && core_parse(options.cpu, &options.core, &error) < 0)
-		return usage_error(&usage, "--cpu: %s", error.message);
-	return verify_all(&options.paths, options.cpu ? &options.core : NULL, as_json);
+
+	CLEANUP(freep) struct core_identity *cores = xcalloc(cpus.count + 1, sizeof(*cores));
+
+	for (size_t i = 0; i < cpus.count; i++)
+		if (core_parse(cpus.items[i], &cores[i], &error) < 0)
+			return usage_error(&usage, "--cpu: %s", error.message);
+	return verify_all(&options.paths, cores, cpus.count, as_json);
 }
 
 COMMAND("config verify", "Check configs, and report every fault.", run_config_verify)

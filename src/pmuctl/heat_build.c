@@ -46,12 +46,6 @@ static int make_trace(const struct options *options, struct heat_trace *trace, s
 	CLEANUP(lines_release) struct lines samples = { 0 };
 	int r = lines_open(&samples, options->samples_path, error);
 
-	if (r == 0 && text_after(samples.text.data, PERFDATA_MAGIC))
-		return error_set(
-			error, -EINVAL,
-			"%s: is a perf.data file, not text. Give the output of 'perf script'; for an SPE "
-			"recording, give --address and no MAP.",
-			samples.path);
 	return r < 0 ? r : heat_build(&options->build, &samples, trace, warnings, error);
 }
 
@@ -120,9 +114,6 @@ static int run_heat_build(int argc, char **argv)
 		return usage_error(&usage, "--mask takes a hex number, not '%s'", options.mask);
 	if (options.json && text_equal(options.output, "-"))
 		return usage_error(&usage, "--json and the trace cannot share standard output");
-	for (size_t i = 0; options.output && i < operands.count; i++)
-		if (heat_same_file(options.output, operands.items[i]))
-			return usage_error(&usage, "-o %s would overwrite an input", options.output);
 	options.samples_path = operands.items[0];
 	options.is_spe = options.address != NOT_CHOSEN || options.weight != NOT_CHOSEN ||
 			 (operands.count == 1 && starts_with(options.samples_path, PERFDATA_MAGIC));

@@ -1,7 +1,6 @@
 #include "pmuctl/heat_output.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "heat/render.h"
@@ -29,12 +28,4 @@ int heat_conclude(int r, const struct strings *warnings, const struct error *err
 	if (r < 0)
 		log_error("%s", error->message);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
-bool heat_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }

@@ -9,6 +9,3 @@ int heat_output(const struct heat_trace *trace, struct outfile *file, bool json,
 
 /* Logs the warnings, then the error if `r` is one. Returns the exit status. */
 int heat_conclude(int r, const struct strings *warnings, const struct error *error);
-
-/* Whether both name one regular file. */
-bool heat_same_file(const char *a, const char *b);

@@ -16,7 +16,7 @@ struct options {
 	struct host host;
 	const char *event, *output;
 	struct strings configs;
-	uint64_t pid, frequency, period, buffer_kib;
+	uint64_t pid, frequency, period, buffer_bytes;
 	int64_t duration_ns;
 	bool all, json;
 	char **command;
@@ -107,7 +107,7 @@ static int start(struct session *session, struct error *error)
 		.is_held = is_held,
 		.frequency = options->frequency,
 		.period = options->period,
-		.ring_size = ring_round_size((size_t)options->buffer_kib << 10),
+		.ring_size = ring_round_size((size_t)options->buffer_bytes),
 	};
 	session->trace.source = describe_source(options);
 	r = open_events(session, error);
@@ -156,8 +156,8 @@ static const char *check(const struct options *options, const struct operands *o
 		return "--pid takes the number of a process";
 	if (options->frequency == 0 || options->period >= HEAT_WEIGHT_LIMIT)
 		return "--frequency must be at least 1, and --period below 10^15";
-	if (options->buffer_kib > LARGEST_BUFFER_KIB)
-		return "--buffer is in KiB, and at most 1048576";
+	if (options->buffer_bytes > LARGEST_BUFFER_KIB * 1024ULL)
+		return "--buffer is at most 1G; a bare number is KiB";
 	if (options->json && text_equal(options->output, "-"))
 		return "--json and the trace cannot share standard output";
 	return NULL;
@@ -171,9 +171,11 @@ static void options_release(struct options *options)
 static int run_heat_record(int argc, char **argv)
 {
 	CLEANUP(options_release)
-	struct options options = {
-		.host = HOST_INIT, .output = "heat.trace", .pid = NO_PID, .frequency = 999, .buffer_kib = 512
-	};
+	struct options options = { .host = HOST_INIT,
+				   .output = "heat.trace",
+				   .pid = NO_PID,
+				   .frequency = 999,
+				   .buffer_bytes = 512 << 10 };
 	const struct flag flags[] = {
 		{ "output", 'o', FLAG_TEXT, &options.output, "FILE",
 		  "The trace to write (default heat.trace)." },
@@ -185,9 +187,9 @@ static int run_heat_record(int argc, char **argv)
 		{ "frequency", 'F', FLAG_NUMBER, &options.frequency, "HZ",
 		  "Samples a second on a busy CPU (default 999)." },
 		{ "period", 'c', FLAG_NUMBER, &options.period, "N", "Sample every Nth event instead." },
-		{ "duration", 'd', FLAG_DURATION, &options.duration_ns, "TIME",
+		{ "duration", 'd', FLAG_SECONDS, &options.duration_ns, "TIME",
 		  "Stop after this long, and end CMD." },
-		{ "buffer", 0, FLAG_NUMBER, &options.buffer_kib, "KIB",
+		{ "buffer", 0, FLAG_KIB, &options.buffer_bytes, "KIB",
 		  "The size of each CPU's buffer (default 512)." },
 		{ "pmu-config", 0, FLAG_LIST, &options.configs, "FILE",
 		  "A table with more events. Repeatable." },

@@ -21,6 +21,18 @@ static int write_view(const struct heat_layout *layout, struct heat_style style,
 	return r < 0 ? r : outfile_commit(&file, error);
 }
 
+static bool names_other_format(const char *path)
+{
+	static const char *const others[] = { ".svg",  ".pdf", ".jpg",  ".jpeg", ".gif",
+					      ".webp", ".bmp", ".json", ".csv",  ".txt" };
+	const char *extension = strrchr(path, '.');
+
+	for (size_t i = 0; extension && i < ARRAY_SIZE(others); i++)
+		if (strcasecmp(extension, others[i]) == 0)
+			return true;
+	return false;
+}
+
 static int view(const char *path, const char *output, struct heat_style style, bool json, struct error *error)
 {
 	CLEANUP(lines_release) struct lines lines = { 0 };
@@ -72,8 +84,8 @@ static int run_heat_view(int argc, char **argv)
 		return usage_error(&usage, "say where to write: -o heat.html or -o heat.png");
 	if (json && text_equal(output, "-"))
 		return usage_error(&usage, "--json and the page cannot share standard output");
-	if (output && heat_same_file(output, operands.items[0]))
-		return usage_error(&usage, "-o %s would overwrite the trace", output);
+	if (output && names_other_format(output))
+		return usage_error(&usage, "-o %s: only .html and .png can be written", output);
 	return heat_conclude(
 		view(operands.items[0], output, (struct heat_style){ rows, scale }, json, &error), NULL,
 		&error);

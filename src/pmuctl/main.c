@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/flags.h"
 #include "base/log.h"
 #include "base/mem.h"
@@ -96,8 +98,18 @@ static int dispatch(int argc, char **argv)
 	return command ? command->run(argc - 2, argv + 2) : list_or_refuse(family, argv[2]);
 }
 
+static void ignore_signal(int number)
+{
+	(void)number;
+}
+
 int main(int argc, char **argv)
 {
+	/* A limit on file size then fails a write as a full disk does. Unlike SIG_IGN, a handler ends at
+	 * exec. */
+	signal(SIGXFSZ, ignore_signal);
+	file_protect_inputs();
+
 	int status = dispatch(argc, argv);
 	const char *cause = fflush(stdout) != 0 ? strerror(errno) : "an earlier write failed";
 

@@ -4,33 +4,12 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/log.h"
-#include "base/mem.h"
-#include "base/parse.h"
 #include "host/sharing.h"
 #include "pmuctl/command.h"
 #include "spe/period.h"
 #include "spe/recorder.h"
 
 #define LARGEST_RING (UINT64_C(1) << 30)
-
-/* Bytes, or a number with K, M or G, with or without "iB" or "B". */
-static bool parse_ring_size(const char *text, size_t *size)
-{
-	static const char units[] = "kmg";
-	CLEANUP(freep) char *number = text_lower(xstrdup(text));
-	char *unit = strpbrk(number, units);
-	unsigned shift = unit ? 10 * (unsigned)(strchr(units, *unit) - units + 1) : 0;
-	uint64_t count;
-
-	if (unit && unit[1] && !text_equal(unit + 1, "ib") && !text_equal(unit + 1, "b"))
-		return false;
-	if (unit)
-		*unit = '\0';
-	if (!parse_u64(number, &count) || count > LARGEST_RING >> shift)
-		return false;
-	*size = (size_t)(count << shift);
-	return *size >= 2 * ring_page_size() && *size == ring_round_size(*size);
-}
 
 static void summarize(const struct spe_recording *recording, const struct spe_recorded *recorded)
 {
@@ -66,10 +45,6 @@ static int record(const struct host *host, const char *runtime, const struct spe
 	if (r == 0 && (lock = sharing_lock(runtime, &error)) < 0)
 		log_debug("%s", error.message);
 	r = r ?: child_start(&child, command, &error);
-
-	/* A limit on file size should end the recording as a full disk does. The command has its own signals.
-	 */
-	signal(SIGXFSZ, SIG_IGN);
 	r = r ?: spe_record(host, &devices, recording, &child, &recorded, &error);
 	if (r < 0)
 		log_error("%s", error.message);
@@ -92,16 +67,19 @@ static int spe_record_command(int argc, char **argv)
 {
 	struct host host = HOST_INIT;
 	struct spe_recording recording = { .path = "perf.data", .filter.jitter = true };
-	const char *runtime = SHARING_DEFAULT_DIRECTORY, *aux_size = NULL, *cpu_list = NULL;
+	const char *runtime = SHARING_DEFAULT_DIRECTORY;
+	struct cpulist cpus = { 0 };
+	uint64_t aux_size = 0;
 	const struct flag flags[] = {
 		{ "all-cpus", 'a', FLAG_SWITCH, &recording.cpu_wide, NULL,
 		  "Record all that runs, not just CMD. This is the default without CMD." },
-		{ "output", 'o', FLAG_TEXT, &recording.path, "FILE", "Where to write (default perf.data)." },
-		{ "cpus", 'C', FLAG_TEXT, &cpu_list, "LIST", "Record only on these CPUs, such as 0-3,8." },
+		{ "output", 'o', FLAG_TEXT, &recording.path, "FILE",
+		  "Where to write (default perf.data). A file that is there becomes FILE.old." },
+		{ "cpus", 'C', FLAG_CPUS, &cpus, "LIST", "Record only on these CPUs, such as 0-3,8." },
 		{ "period", 'c', FLAG_NUMBER, &recording.period, "N",
 		  "Sample one operation in N, rounded down to a multiple of 256 (default: the core's "
 		  "minimum)." },
-		{ "aux-size", 0, FLAG_TEXT, &aux_size, "SIZE",
+		{ "aux-size", 0, FLAG_BYTES, &aux_size, "SIZE",
 		  "Each CPU's ring: a power of two, of at least two pages (default 4M if privileged, else "
 		  "128K)." },
 		SPE_FILTER_FLAGS("", &recording.filter),
@@ -118,7 +96,6 @@ static int spe_record_command(int argc, char **argv)
 				     "pmu-exporter pauses meanwhile. The exit status is CMD's.",
 				     flags, ARRAY_SIZE(flags) };
 	struct operands operands;
-	struct cpulist cpus;
 	struct error error;
 	int status = flags_parse(&usage, argc, argv, &operands);
 
@@ -132,14 +109,14 @@ static int spe_record_command(int argc, char **argv)
 		return usage_error(&usage, "--user and --kernel exclude each other; give neither for both");
 	if (recording.period > UINT32_MAX)
 		return usage_error(&usage, "--period is at most %" PRIu32, SPE_LONGEST_PERIOD);
-	if (aux_size && !parse_ring_size(aux_size, &recording.aux_size))
-		return usage_error(&usage, "--aux-size must be a power of two from %zuK to 1G, not '%s'",
-				   2 * ring_page_size() / 1024, aux_size);
-	if (cpu_list && !cpulist_parse(cpu_list, &cpus))
-		return usage_error(&usage, "--cpus takes a list such as 0-3,8, not '%s'", cpu_list);
+	if (aux_size && (aux_size < 2 * ring_page_size() || aux_size > LARGEST_RING ||
+			 aux_size != ring_round_size((size_t)aux_size)))
+		return usage_error(&usage, "--aux-size must be a power of two from %zuK to 1G",
+				   2 * ring_page_size() / 1024);
 	if (spe_filter_check(&recording.filter, &error) < 0)
 		return usage_error(&usage, "%s", error.message);
-	recording.cpus = cpu_list ? &cpus : NULL;
+	recording.aux_size = (size_t)aux_size;
+	recording.cpus = cpulist_count(&cpus) ? &cpus : NULL;
 	return record(&host, runtime, &recording, operands.command);
 }
 

@@ -60,7 +60,7 @@ void report_finish(json_t *json)
 {
 	if (!json)
 		return;
-	json_dumpf(json, stdout, JSON_INDENT(2));
+	json_dumpf(json, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	putchar('\n');
 	json_decref(json);
 }

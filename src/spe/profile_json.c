@@ -28,7 +28,7 @@ static json_t *text_or_null(const char *text)
 
 static void dump(json_t *value, size_t flags, struct buf *out)
 {
-	CLEANUP(freep) char *text = json_dumps(value, flags | JSON_REAL_PRECISION(10));
+	CLEANUP(freep) char *text = json_dumps(value, flags | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
 
 	json_decref(value);
 	if (!text)

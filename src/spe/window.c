@@ -46,7 +46,7 @@ int input_open(struct input *input, const char *path, struct error *error)
 
 	*input = (struct input){
 		.name = standard ? "standard input" : path,
-		.fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
+		.fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : file_open(path),
 	};
 	if (input->fd < 0 || fstat(input->fd, &status) < 0)
 		return unreadable(input, error);

@@ -73,14 +73,13 @@ int spe_writer_open(struct spe_writer *writer, const char *path, const struct sp
 		return error_set(error, -ESPIPE, "%s: a perf.data cannot be written to a pipe. Name a file.",
 				 path);
 
+	/* It shows where every process keeps its code and data. */
+	writer->file = (struct outfile){ .is_private = true, .keeps_old = true };
+
 	int r = outfile_open(&writer->file, path, error);
 
 	if (r < 0)
 		return r;
-
-	/* It shows where every process keeps its code and data. */
-	if (fstat(fileno(writer->file.stream), &status) == 0 && S_ISREG(status.st_mode))
-		fchmod(fileno(writer->file.stream), 0600);
 	*header = (struct perfdata_header){
 		.size = sizeof(*header),
 		.attr_size = sizeof(struct perf_event_attr) + sizeof(struct perfdata_section),

@@ -32,6 +32,8 @@ static int elf_file_open(struct elf_file *file, const char *path, struct error *
 		return error_set(error, -ENOEXEC, "%s: is not a regular file. Give the program itself.",
 				 path);
 	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (file->fd >= 0)
+		file_note_input(file->fd);
 	if (file->fd < 0) {
 		int code = negative_errno();
 

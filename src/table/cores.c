@@ -1,5 +1,6 @@
 #include "table/cores.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
@@ -67,6 +68,17 @@ static void hyphenate(char *name)
 			*name = '-';
 }
 
+/* People write graviton-4, Graviton4 and cobalt100. */
+static bool is_same_name(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, "-");
+		b += strspn(b, "-");
+		if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+			return !*a && !*b;
+	}
+}
+
 static uint32_t midr_of_name(const char *name)
 {
 	uint32_t midr = builtin_first_midr(name);
@@ -76,7 +88,11 @@ static uint32_t midr_of_name(const char *name)
 		CLEANUP(strings_release) struct strings aliases = { 0 };
 
 		strings_split(&aliases, core->aliases, " ");
-		if (strcasecmp(core->name, name) != 0 && !names_contain(&aliases, name))
+		bool is_named = is_same_name(core->name, name);
+
+		for (size_t j = 0; j < aliases.count; j++)
+			is_named |= is_same_name(aliases.items[j], name);
+		if (!is_named)
 			continue;
 		/* The table of the core's own name says which revision the name stands for. */
 		midr = builtin_first_midr(core->name);

@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(buf_release) struct buf second = { 0 };
 
 	buf_add(&text, data, size);
-	file_decode_text(&text);
+	if (file_decode_text("table", &text, NULL) < 0)
+		return 0;
 	if (rewrite(&text, &first) && !(rewrite(&first, &second) && text_equal(first.data, second.data)))
 		abort();
 	return 0;

@@ -30,7 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int64_t ns;
 
 	buf_add(&text, data, size);
-	file_decode_text(&text);
 	cpuinfo_midr(buf_text(&text), 0);
 	strings_split(&lines, buf_text(&text), "\n");
 	if (lines.count < 4)

@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 
 	buf_add(&text, data, size);
-	file_decode_text(&text);
+	if (file_decode_text("etc/web.yml", &text, NULL) < 0)
+		return 0;
 	if (web_config_parse("etc/web.yml", &text, &config, &error) < 0) {
 		assert(text_after(error.message, "etc/web.yml:"));
 		return 0;

@@ -72,7 +72,6 @@ static void test_text_as_editors_save_it(void **state)
 		{ "BOM and CRLF", BYTES("\xef\xbb\xbfz\r\n\xf0\x9f\x98\x80") },
 		{ "CR alone", BYTES("z\r\xf0\x9f\x98\x80") },
 		{ "UTF-16LE", BYTES("\xff\xfez\0\r\0\n\0\x3d\xd8\x00\xde") },
-		{ "UTF-16LE without a BOM", BYTES("z\0\n\0\x3d\xd8\x00\xde") },
 		{ "UTF-16BE", BYTES("\xfe\xff\0z\0\n\xd8\x3d\xde\x00") },
 	};
 
@@ -81,7 +80,7 @@ static void test_text_as_editors_save_it(void **state)
 		CLEANUP(buf_release) struct buf text = { 0 };
 
 		buf_add(&text, cases[i].bytes, cases[i].size);
-		file_decode_text(&text);
+		assert_int_equal(file_decode_text("text", &text, NULL), 0);
 		if (strcmp(text.data, "z\n\xf0\x9f\x98\x80") != 0)
 			fail_msg("%s gave '%s'", cases[i].why, text.data);
 	}

@@ -131,7 +131,11 @@ static int read_file(struct reader *reader, const struct buf *bytes, const struc
 	CLEANUP(buf_release) struct buf text = { 0 };
 
 	buf_add(&text, buf_text(bytes), bytes->length);
-	file_decode_text(&text);
+
+	int r = file_decode_text(reader->path, &text, reader->error);
+
+	if (r < 0)
+		return r;
 
 	const char *start = buf_text(&text) + strspn(buf_text(&text), " \t\n");
 

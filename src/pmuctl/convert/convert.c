@@ -129,7 +129,7 @@ static int write_perf_tree(struct conversion *conversion, struct error *error)
 		if (r < 0)
 			return r;
 	}
-	return file_write(path, buf_text(&mapfile), mapfile.length, error);
+	return file_update(path, buf_text(&mapfile), mapfile.length, error);
 }
 
 static bool wants_tree(const struct conversion *conversion)

@@ -43,7 +43,7 @@ static bool read_to_end(int fd, struct buf *out)
 int guide_load(const char *path, struct table **guide, struct error *error)
 {
 	CLEANUP(buf_release) struct buf words = { 0 };
-	CLEANUP(closep) int pdf_fd = open(path, O_RDONLY | O_CLOEXEC);
+	CLEANUP(closep) int pdf_fd = file_open(path);
 	int ends[2], status = 0;
 	pid_t pid;
 

@@ -54,7 +54,7 @@ static int run_doctor(int argc, char **argv)
 		  "It takes root, pauses the daemon, and exits with 1 unless they agree." },
 		{ "perf", 0, FLAG_TEXT, &comparison.perf, "PROGRAM",
 		  "The perf to compare with (default perf)." },
-		{ "duration", 'd', FLAG_DURATION, &comparison.duration_ns, "TIME",
+		{ "duration", 'd', FLAG_SECONDS, &comparison.duration_ns, "TIME",
 		  "How long the comparison counts each group (default 1s)." },
 		{ "json", 0, FLAG_SWITCH, &as_json, NULL, "Print JSON." },
 		HOST_FLAGS(&host),

@@ -172,7 +172,9 @@ int draft_open(struct draft *draft, const char *path, struct error *error)
 		return draft_start(draft, &(struct strings){ (char *[]){ (char *)path }, 1 }, error);
 
 	/* A bad formula can be mended here; what the reader skips would be lost. */
-	file_decode_text(&bytes);
+	r = file_decode_text(path, &bytes, error);
+	if (r < 0)
+		return r;
 	document_read(path, &bytes, &draft->document, &findings);
 	draft->path = xstrdup(path);
 	draft->owns_path = true;
@@ -223,7 +225,7 @@ int draft_save(struct draft *draft, const char *path, struct error *error)
 		error_prefix(error, "not saved");
 		return r;
 	}
-	r = file_write(target, text.data, text.length, error);
+	r = file_update(target, text.data, text.length, error);
 	if (r < 0)
 		return r;
 	free(draft->path);

@@ -97,7 +97,7 @@ static int print(const struct options *options, const struct task *task, const s
 	FILE *stream = file->stream ?: options->command && !options->json ? stderr : stdout;
 
 	if (options->json) {
-		json_dumpf(result, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+		json_dumpf(result, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
 		fputc('\n', stream);
 	} else {
 		stat_add_text(result, &text);
@@ -146,7 +146,7 @@ static int run_stat(int argc, char **argv)
 	const struct flag flags[] = {
 		{ "pid", 'p', FLAG_NUMBER, &options.pid, "PID",
 		  "Count this running process and its children." },
-		{ "duration", 'd', FLAG_DURATION, &options.duration_ns, "TIME",
+		{ "duration", 'd', FLAG_SECONDS, &options.duration_ns, "TIME",
 		  "Stop after this long, and end CMD." },
 		METRIC_SETS_FLAG(&options.tables),
 		PMU_CONFIG_FLAG(&options.tables),

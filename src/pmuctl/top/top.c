@@ -75,7 +75,7 @@ static int run_top(int argc, char **argv)
 	const char *password_file = NULL;
 	bool once = false;
 	const struct flag flags[] = {
-		{ "interval", 'd', FLAG_DURATION, &options.interval_ns, "DURATION",
+		{ "interval", 'd', FLAG_SECONDS, &options.interval_ns, "DURATION",
 		  "The time between scrapes, which the rates cover (default: 2s)." },
 		{ "once", 0, FLAG_SWITCH, &once, NULL, "Print one plain snapshot, as in a pipe." },
 		{ "json", 0, FLAG_SWITCH, &options.as_json, NULL, "Print one snapshot as JSON." },

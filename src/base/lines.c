@@ -1,4 +1,4 @@
-#include "heat/lines.h"
+#include "base/lines.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { CHUNK = 128 << 10, LONGEST_LINE = 1 << 20, LARGEST_CONVERTED = 1 << 30 };
+enum { LONGEST_MAGIC = 8, CHUNK = 128 << 10, LONGEST_LINE = 1 << 20, LARGEST_CONVERTED = 1 << 30 };
 
 static int unreadable(const struct lines *lines, struct error *error)
 {
@@ -39,17 +39,6 @@ static int read_more(struct lines *lines, struct error *error)
 	return 0;
 }
 
-/* UTF-16, or lines that end with CR alone: rare enough to be converted whole. */
-static bool needs_conversion(const struct buf *text)
-{
-	const char *start = text->data;
-
-	if (text->length < 4)
-		return false;
-	return !start[0] != !start[1] || text_after(start, "\xff\xfe") || text_after(start, "\xfe\xff") ||
-	       (!memchr(start, '\n', text->length) && memchr(start, '\r', text->length - 1));
-}
-
 int lines_open(struct lines *lines, const char *path, struct error *error)
 {
 	bool from_stdin = text_equal(path, "-");
@@ -59,30 +48,28 @@ int lines_open(struct lines *lines, const char *path, struct error *error)
 	lines->fd = from_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
 	if (lines->fd < 0)
 		return unreadable(lines, error);
+	file_note_input(lines->fd);
 	lines->more = true;
-	while (r == 0 && lines->more && lines->text.length < 4)
+	while (r == 0 && lines->more && lines->text.length < LONGEST_MAGIC)
 		r = read_more(lines, error);
-	if (r == 0 && needs_conversion(&lines->text)) {
+	if (r == 0 && file_is_utf16(&lines->text)) {
 		while (r == 0 && lines->more && lines->text.length < LARGEST_CONVERTED)
 			r = read_more(lines, error);
 		if (r == 0 && lines->more)
 			return error_set(error, -EFBIG,
 					 "%s: past 1 GiB, text must be UTF-8. Convert it with iconv.",
 					 lines->path);
-		file_decode_text(&lines->text);
-		buf_add(&lines->text, "", 0);
+		r = r ?: file_decode_text(lines->path, &lines->text, error);
 	}
 	if (text_after(buf_text(&lines->text), "\xef\xbb\xbf"))
 		lines->at = 3;
-	return r;
+	return r ?: file_check_text(lines->path, &lines->text, error);
 }
 
 void lines_open_memory(struct lines *lines, const char *name, const void *bytes, size_t size)
 {
 	*lines = (struct lines){ .path = name };
 	buf_add(&lines->text, bytes, size);
-	file_decode_text(&lines->text);
-	buf_add(&lines->text, "", 0);
 }
 
 void lines_release(struct lines *lines)
@@ -97,17 +84,24 @@ int lines_next(struct lines *lines, char **line, struct error *error)
 {
 	for (;;) {
 		char *start = lines->text.data + lines->at, *limit = lines->text.data + lines->text.length;
-		char *end = memchr(start, '\n', (size_t)(limit - start));
+		char *end = start + strcspn(start, "\r\n");
+
+		if (end < limit && !*end)
+			return error_set(error, -EINVAL,
+					 "%s:%" PRIu64 ": holds a NUL byte, so it is not text. Check that it "
+						       "is the right file, and whole.",
+					 lines->path, lines->number + 1);
+
+		char *next = end + (end < limit) + (end[0] == '\r' && end[1] == '\n');
 
 		/* A line is handed out only with the byte that follows it, for lines_peek(). */
-		if (!lines->more || (end && end + 1 < limit)) {
+		if (!lines->more || next < limit) {
 			if (start == limit)
 				return 0;
-			lines->unterminated = !end;
-			lines->at = (size_t)((end ? end + 1 : limit) - lines->text.data);
+			lines->unterminated = end == limit;
+			lines->at = (size_t)(next - lines->text.data);
 			lines->number++;
-			end = end ? end : limit;
-			end[end > start && end[-1] == '\r' ? -1 : 0] = '\0';
+			*end = '\0';
 			*line = start;
 			return 1;
 		}

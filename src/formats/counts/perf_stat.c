@@ -55,7 +55,7 @@ static bool is_number(const char *text)
 	return !text_after(text, "0x") && parse_grouped(text, &unused);
 }
 
-static bool parse_count(const char *text, struct stat_row *row)
+static bool read_count(const char *text, struct stat_row *row)
 {
 	size_t lead = strspn(text, DIGITS);
 
@@ -122,7 +122,7 @@ static enum stat_line parse_json_line(const char *line, struct stat_row *row)
 			       ? STAT_LINE_NO_COUNT
 			       : STAT_LINE_FOREIGN;
 	row->counted = true;
-	if (text ? !parse_count(text, row)
+	if (text ? !read_count(text, row)
 		 : !member_decimal(object, "counter-value", &row->value) || row->value < 0)
 		return json_object_get(object, "counter-value") ? STAT_LINE_DAMAGED : STAT_LINE_FOREIGN;
 	if (!member_decimal(object, "interval", &row->time))
@@ -246,7 +246,7 @@ static enum stat_line parse_fields(const struct fields *fields, struct stat_row 
 		if (*fields->items[at + 1] && at + 4 < fields->count && !*fields->items[at + 3] &&
 		    isalpha((unsigned char)*fields->items[at + 4]))
 			continue;
-		if (at > MAX_LEADING || is_split_number(fields, at) || !parse_count(fields->items[at], row)) {
+		if (at > MAX_LEADING || is_split_number(fields, at) || !read_count(fields->items[at], row)) {
 			if (has_perfs_tail(fields, at))
 				return STAT_LINE_DAMAGED;
 			continue;

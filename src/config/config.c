@@ -1,14 +1,12 @@
 #include "config/config.h"
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/mem.h"
 #include "config/layers.h"
 #include "formats/import/import.h"
 #include "table/builtin.h"
 #include "table/cores.h"
 #include "table/read.h"
-#include "table/scope.h"
 
 static struct layer *add_layer(struct config *config, const char *path, struct table *table)
 {
@@ -149,90 +147,6 @@ int config_load(const struct strings *paths, struct config **config, struct stri
 	return 0;
 }
 
-/* Cores that share a built-in table share their files, as Cobalt 100 and N2 do. N2's revisions do not. */
-static bool is_for_other_core(const struct layer *layer, uint32_t midr)
-{
-	const char *its = builtin_name_for_midr(likely_core(layer, 0).midr),
-		   *ours = builtin_name_for_midr(midr);
-
-	if (its && text_equal(its, ours))
-		return false;
-	return !table_matches(layer->table, midr) || (its && layer->table->source_midr);
-}
-
-/* The value on made-up counts, which tells two formulas apart; 0 if there is none. */
-static double sample_value(struct scope *scope, const char *text, const double *counts)
-{
-	CLEANUP(formula_freep) struct formula *formula = NULL;
-	struct error error;
-	double value;
-
-	return scope_compile(scope, text, &formula, &error) == 0 && formula_eval(formula, counts, 1, &value)
-		       ? value
-		       : 0;
-}
-
-/* Cobalt 100 is an N2 with another implementer, so perf's test for N2's erratum passes it by. */
-static void find_missed_erratum(const struct config *config, const struct core_identity *core,
-				struct findings *findings)
-{
-	enum { ARM = 0x41, MICROSOFT = 0x6d, N2 = 0xd49 };
-
-	if (!config->n_layers || midr_implementer(core->midr) != MICROSOFT || midr_part(core->midr) != N2)
-		return;
-
-	const struct core_identity n2 = { .midr = midr_make(ARM, N2, midr_revision(core->midr)),
-					  .slots = core->slots };
-	CLEANUP(findings_release) struct findings ignored = { 0 };
-	CLEANUP(table_freep) struct table *table = layers_resolve(config, core, RESOLVE_FOR_USE, &ignored);
-	CLEANUP(scope_release) struct scope here = { .table = table, .core = core };
-	CLEANUP(scope_release) struct scope on_n2 = { .table = table, .core = &n2 };
-	CLEANUP(freep) double *counts = xcalloc(table->n_events, sizeof(*counts));
-	CLEANUP(buf_release) struct buf message = { 0 };
-
-	for (size_t i = 0; i < table->n_events; i++)
-		counts[i] = 1000 + (double)i;
-	for (size_t i = 0; i < table->n_metrics; i++) {
-		const struct metric *metric = &table->metrics[i];
-
-		if (sample_value(&here, metric->formula, counts) !=
-		    sample_value(&on_n2, metric->formula, counts))
-			buf_printf(&message, "%s%s", message.length ? ", " : "", metric->name);
-	}
-	if (!message.length)
-		return;
-	buf_add_text(&message,
-		     ": strcmp_cpuid_str() does not take Cobalt 100 for the Neoverse N2 that it is, so "
-		     "N2's erratum may be handled wrongly; use the built-in table, or Arm's file for N2");
-	findings_add(findings, false, NULL, 0, "", message.data);
-}
-
-static void find_other_cores(const struct config *config, const struct core_identity *core,
-			     struct findings *findings)
-{
-	uint32_t midr = core_midr(core);
-
-	find_missed_erratum(config, core, findings);
-	for (size_t i = 0; midr && i < config->n_layers; i++) {
-		const struct layer *layer = &config->layers[i];
-
-		if (!layer->imported || !layer->table || !layer->table->n_matches ||
-		    !is_for_other_core(layer, midr))
-			continue;
-
-		struct core_identity source = likely_core(layer, 0);
-		CLEANUP(freep) char *written_for = core_name(&source);
-		CLEANUP(freep) char *name = core_name(core);
-		CLEANUP(freep)
-		char *message = xasprintf(
-			"is written for %s (MIDR 0x%08x), but is used on %s (MIDR 0x%08x), where its codes "
-			"and formulas may be wrong; give the file for this core and revision",
-			written_for, source.midr, name, midr);
-
-		findings_add(findings, false, layer->path, 0, "", message);
-	}
-}
-
 void config_check(const struct config *config, const struct core_identity *core, struct findings *findings)
 {
 	CLEANUP(strings_release) struct strings unmatched = { 0 };
@@ -248,7 +162,6 @@ void config_check(const struct config *config, const struct core_identity *core,
 	}
 	table_free(layers_resolve(config, core, RESOLVE_FOR_VERIFY, findings));
 	check_named_cores(config, RESOLVE_FOR_LOAD, findings);
-	find_other_cores(config, core, findings);
 	config_unmatched_paths(config, core, &unmatched);
 	for (size_t i = 0; i < unmatched.count; i++)
 		findings_add(findings, false, unmatched.items[i], 0, "match",
@@ -275,6 +188,11 @@ int config_table_for_core(const struct config *config, const struct core_identit
 	return r;
 }
 
+void config_take_as_written(struct config *config)
+{
+	config->as_written = true;
+}
+
 uint32_t config_first_midr(const struct config *config)
 {
 	uint32_t midr = 0;
@@ -296,15 +214,6 @@ void config_unmatched_paths(const struct config *config, const struct core_ident
 		if (!strings_contain(&matched, config->layers[i].path) &&
 		    !strings_contain(paths, config->layers[i].path))
 			strings_add(paths, config->layers[i].path);
-}
-
-void config_warn_of_other_cores(const struct config *config, const struct core_identity *core)
-{
-	CLEANUP(findings_release) struct findings findings = { 0 };
-
-	find_other_cores(config, core, &findings);
-	for (size_t i = 0; i < findings.count; i++)
-		log_warn("%s", findings.items[i].text);
 }
 
 void config_free(struct config *config)

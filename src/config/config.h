@@ -33,8 +33,11 @@ uint32_t config_first_midr(const struct config *config);
 void config_unmatched_paths(const struct config *config, const struct core_identity *core,
 			    struct strings *paths);
 
-/* Logs each foreign file that names another core. It is used all the same. */
-void config_warn_of_other_cores(const struct config *config, const struct core_identity *core);
+/*
+ * For commands that are about the files themselves, not about what is served: a foreign file then stands
+ * alone, IPC is not added, and no metric is renamed.
+ */
+void config_take_as_written(struct config *config);
 
 /*
  * Finds every fault of the files, laid over each other, codes that are too wide included. With `core` NULL

@@ -3,12 +3,14 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "config/standard_names.h"
 #include "formats/import/import.h"
 #include "formats/import/spelling.h"
 #include "table/builtin.h"
 #include "table/cores.h"
 #include "table/read.h"
 #include "table/scope.h"
+#include "table/vocabulary.h"
 
 enum { CYCLES_CODE = 0x11, INSTRUCTIONS_CODE = 0x08 };
 
@@ -18,11 +20,11 @@ struct resolver {
 	struct findings *findings;
 	struct layer *layers; /* those that apply; borrowed from the config */
 	size_t n_layers;
-	struct document trees; /* owns the tables that were read for this core */
+	struct document trees; /* owns the tables that were read or changed for this core */
 	struct table *builtin, *table;
 	struct table *all_builtins; /* parsed only when a name is not found */
 	struct strings slips;       /* the unknown names of the formula that is being checked */
-	bool extends_auto;
+	bool as_written, extends_auto;
 	bool has_gaps; /* a tree was not read, so unknown names prove nothing */
 };
 
@@ -128,7 +130,8 @@ static void lay_builtins(struct resolver *resolver)
 	bool is_replaced = false;
 
 	for (size_t i = 0; i < resolver->n_layers; i++)
-		is_replaced |= !resolver->layers[i].is_addition;
+		is_replaced |= !resolver->layers[i].is_addition &&
+			       (resolver->as_written || !resolver->layers[i].table->imported);
 	if (!is_replaced)
 		table_overlay(resolver->table, resolver->builtin);
 	for (size_t i = 0; i < resolver->n_layers; i++) {
@@ -158,6 +161,34 @@ static void add_essentials(struct resolver *resolver)
 		table_set_constant(resolver->table, CONSTANT_SLOTS, slots->value);
 }
 
+static void keep_ipc(struct resolver *resolver, size_t n_laid)
+{
+	const struct metric *ipc = table_find_metric(resolver->builtin, METRIC_IPC);
+
+	if (!ipc || resolver->as_written || table_find_metric(resolver->table, METRIC_IPC))
+		return;
+	for (size_t i = 0; i < n_laid; i++)
+		if (names_contain(&resolver->layers[i].table->removed_metrics, METRIC_IPC))
+			return;
+	table_put_metric(resolver->table, ipc);
+}
+
+/* Another tool may give the name of one of our events to something else, which our formulas must not use. */
+static void remove_users_of_redefined(struct resolver *resolver, const struct table *imported)
+{
+	CLEANUP(strings_release) struct strings redefined = { 0 };
+
+	for (size_t i = 0; !resolver->as_written && i < resolver->builtin->n_events; i++) {
+		const struct event *ours = &resolver->builtin->events[i];
+		const struct event *theirs = table_find_event(imported, ours->name);
+
+		if (theirs && !theirs->generic && !ours->generic && !event_same_encoding(ours, theirs) &&
+		    !text_equal(ours->name, EVENT_CYCLES) && !text_equal(ours->name, EVENT_INSTRUCTIONS))
+			strings_add(&redefined, ours->name);
+	}
+	table_remove_users(resolver->table, &redefined);
+}
+
 static void share_counters(struct resolver *resolver, const struct table *imported)
 {
 	struct event *cycles = table_find_event(resolver->table, EVENT_CYCLES);
@@ -182,17 +213,27 @@ static void share_counters(struct resolver *resolver, const struct table *import
 
 static void lay_files(struct resolver *resolver)
 {
+	table_free(resolver->table);
+	resolver->table = table_new();
+	lay_builtins(resolver);
 	add_essentials(resolver);
+	keep_ipc(resolver, 0);
 	for (size_t i = 0; i < resolver->n_layers; i++) {
 		const struct layer *layer = &resolver->layers[i];
 
 		check_removals(resolver, layer, false);
 		check_removals(resolver, layer, true);
+		if (layer->table->imported)
+			remove_users_of_redefined(resolver, layer->table);
 		table_extend(resolver->table, layer->table);
 		add_essentials(resolver);
+		keep_ipc(resolver, i + 1);
 		if (layer->imported)
 			share_counters(resolver, layer->table);
 	}
+	/* So that a written copy leaves it out too. */
+	if (!resolver->as_written && !table_find_metric(resolver->table, METRIC_IPC))
+		strings_add(&resolver->table->removed_metrics, METRIC_IPC);
 }
 
 /* The file whose definition is in force; NULL for a built-in one. */
@@ -205,6 +246,40 @@ static const struct layer *origin(const struct resolver *resolver, const char *n
 			return &resolver->layers[i];
 	}
 	return NULL;
+}
+
+/* A standard name goes into a fleet's sums, so only a metric that means the same may have it. */
+static void rename_nonstandard_metrics(struct resolver *resolver)
+{
+	CLEANUP(strings_release) struct strings names = { 0 };
+
+	for (size_t i = 0; i < vocabulary_size; i++) {
+		const struct metric *metric = table_find_metric(resolver->table, vocabulary[i].name);
+		const struct layer *layer = metric ? origin(resolver, metric->name, true) : NULL;
+		struct error warning;
+
+		if (!layer || metric_is_standard(metric, resolver->table, resolver->builtin, resolver->core))
+			continue;
+		strings_add(&names, metric->name);
+		error_format(&warning,
+			     "has a standard name but not its formula, so it is served as " CUSTOM_PREFIX
+			     "%s. Rename it, or add \"standard\": true if it does mean: %s",
+			     metric->name, vocabulary[i].help);
+		if (resolver->checks == RESOLVE_FOR_VERIFY)
+			report(resolver, layer, false, metric->line, "metrics", metric->name,
+			       warning.message);
+	}
+	if (!names.count)
+		return;
+	for (size_t i = 0; i < resolver->n_layers; i++) {
+		struct table *copy = table_copy(resolver->layers[i].table);
+
+		for (size_t k = 0; k < names.count; k++)
+			table_rename_as_custom(copy, names.items[k]);
+		*ARRAY_APPEND(resolver->trees.tables, resolver->trees.count) = resolver->layers[i].table =
+			copy;
+	}
+	lay_files(resolver);
 }
 
 static void drop(struct table *table, const char *name, bool is_metric, const char *reason)
@@ -435,11 +510,12 @@ struct table *layers_resolve(const struct config *config, const struct core_iden
 				     .checks = checks,
 				     .findings = findings,
 				     .builtin = builtin_for_core(core),
-				     .table = table_new() };
+				     .as_written = config->as_written };
 
 	choose_layers(&resolver, config);
-	lay_builtins(&resolver);
 	lay_files(&resolver);
+	if (!resolver.as_written)
+		rename_nonstandard_metrics(&resolver);
 	if (resolver.n_layers > 0)
 		check_entries(&resolver);
 	label(&resolver);

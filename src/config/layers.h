@@ -14,12 +14,12 @@ struct layer {
 struct config {
 	struct layer *layers;
 	size_t n_layers;
+	bool as_written;
 };
 
-/* A foreign table's `match` only says where it comes from. */
 static inline bool layer_applies(const struct layer *layer, uint32_t midr)
 {
-	return layer->imported || layer->table->n_matches == 0 || table_matches(layer->table, midr);
+	return !layer->table || layer->table->n_matches == 0 || table_matches(layer->table, midr);
 }
 
 /* As import_table(), with what it says put among the findings, and all metrics in the default set. */

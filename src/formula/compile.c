@@ -134,7 +134,8 @@ static int emit_node(struct compiler *compiler, const struct tree *tree, size_t 
 	case OP_HAS_EVENT:
 		return emit_number(compiler, scope->has_event(scope->context, node->name));
 	case OP_IS_CPU:
-		return emit_number(compiler, is_cpu(scope->midr, node->name));
+		return emit_number(compiler,
+				   is_cpu(scope->midr, node->name) || is_cpu(scope->design_midr, node->name));
 	case OP_SELECT:
 		return emit_select(compiler, tree, node);
 	default:

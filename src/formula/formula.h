@@ -35,7 +35,7 @@ struct formula_scope {
 	int (*resolve)(void *context, const char *name, struct formula_operand *operand, struct error *error);
 	bool (*has_event)(void *context, const char *name);
 	void *context;
-	uint32_t midr; /* for strcmp_cpuid_str() */
+	uint32_t midr, design_midr; /* strcmp_cpuid_str() takes either: Cobalt 100 is an N2 too */
 };
 
 /*
@@ -78,3 +78,6 @@ int formula_names(const char *text, struct strings *names, struct error *error);
 
 /* Appends `name` as a formula must spell it. */
 void formula_add_name(struct buf *out, const char *name);
+
+/* The text with the name `to` wherever it has `from`. The caller frees it. */
+char *formula_rename(const char *text, const char *from, const char *to);

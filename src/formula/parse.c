@@ -303,3 +303,26 @@ void formula_add_name(struct buf *out, const char *name)
 		buf_add_char(out, *name);
 	}
 }
+
+char *formula_rename(const char *text, const char *from, const char *to)
+{
+	struct parser parser = { .text = text, .at = text };
+	struct buf out = { 0 };
+
+	while (*parser.at) {
+		const char *start = parser.at;
+
+		if (!continues_name(start)) {
+			buf_add_char(&out, *parser.at++);
+			continue;
+		}
+
+		CLEANUP(freep) char *name = take_name(&parser);
+
+		if (strcasecmp(name, from) == 0 && (start == text || start[-1] != '#'))
+			formula_add_name(&out, to);
+		else
+			buf_add(&out, start, (size_t)(parser.at - start));
+	}
+	return buf_take(&out);
+}

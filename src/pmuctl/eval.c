@@ -174,10 +174,10 @@ static int run_eval(int argc, char **argv)
 	if (operands.count == 0)
 		return usage_error(&usage, "COUNTS is missing");
 	table_options_add_paths(&options, operands.items, operands.count - 1);
+	options.as_written = true;
 	status = table_options_load(&options) ?: load_counts(operands.items[operands.count - 1], &counts);
 	if (status != EXIT_SUCCESS)
 		return status;
-	config_warn_of_other_cores(options.config, &options.core);
 
 	CLEANUP(freep) struct evaluation *results = evaluate_all(&options, counts);
 

@@ -18,8 +18,6 @@ static int print_plan(struct table_options *options, unsigned counters, bool as_
 	if (status != EXIT_SUCCESS)
 		return status;
 
-	config_warn_of_other_cores(options->config, &options->core);
-
 	json_t *json = report_start(as_json, options->table, &options->core);
 
 	if (report_plan(options->table, &options->core, selection, counters, json, &error) < 0) {

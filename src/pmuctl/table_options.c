@@ -30,6 +30,8 @@ int table_options_load_config(struct table_options *options)
 		return command_fail(&error);
 	for (size_t i = 0; i < warnings.count; i++)
 		log_warn("%s", warnings.items[i]);
+	if (options->as_written)
+		config_take_as_written(options->config);
 	return EXIT_SUCCESS;
 }
 
@@ -71,9 +73,8 @@ int table_options_load(struct table_options *options)
 
 	config_unmatched_paths(options->config, &options->core, &unmatched);
 	for (size_t i = 0; i < unmatched.count; i++)
-		log_warn(
-			"%s is not used: its \"match\" does not name the core %s. Choose another with --cpu.",
-			unmatched.items[i], name);
+		log_warn("%s is not used: it is for other cores than %s. Choose another with --cpu.",
+			 unmatched.items[i], name);
 	return EXIT_SUCCESS;
 }
 

@@ -10,6 +10,7 @@
 struct table_options {
 	const char *cpu;
 	struct strings paths, sets;
+	bool as_written;  /* see config_take_as_written() */
 	struct host host; /* zeroed, it is this one */
 
 	/* Filled by table_options_load(). */

@@ -1,5 +1,6 @@
 #include "sample/discover.h"
 
+#include "base/log.h"
 #include "base/mem.h"
 #include "sample/uncore.h"
 #include "table/builtin.h"
@@ -54,7 +55,6 @@ static int add_core_domain(struct domain_context *context, const struct core_typ
 	domain->core = xstrdup(type->name);
 	domain->identity = type->identity;
 	domain->identity.pmu = domain->pmu->name;
-	config_warn_of_other_cores(config, &domain->identity);
 	r = config_table_for_core(config, &domain->identity, &domain->table, error);
 	return r < 0 ? r : domain_select(domain, context, error);
 }
@@ -109,6 +109,26 @@ static int add_software_domain(struct domain_context *context, const struct conf
 	return domain_select(domain, context, error);
 }
 
+static void log_unused_files(const struct topology *topology, const struct config *config)
+{
+	CLEANUP(strings_release) struct strings unused = { 0 };
+
+	for (size_t i = 0; i < topology->n_types; i++) {
+		CLEANUP(strings_release) struct strings unmatched = { 0 };
+		struct strings by_all = { 0 };
+
+		config_unmatched_paths(config, &topology->types[i].identity, &unmatched);
+		for (size_t k = 0; k < unmatched.count; k++)
+			if (i == 0 || strings_contain(&unused, unmatched.items[k]))
+				strings_add(&by_all, unmatched.items[k]);
+		strings_release(&unused);
+		unused = by_all;
+	}
+	for (size_t i = 0; i < unused.count; i++)
+		log_warn("%s is not used: it is for other cores than this host's %s.", unused.items[i],
+			 topology->types[0].name);
+}
+
 int discover_domains(struct domain_context *context, const struct topology *topology,
 		     const struct config *config, struct domains *out, struct error *error)
 {
@@ -129,6 +149,7 @@ int discover_domains(struct domain_context *context, const struct topology *topo
 		r = uncore_add_domains(context, &wanted, &domains, error);
 	if (r < 0)
 		return r;
+	log_unused_files(topology, config);
 	*out = domains;
 	domains = (struct domains){ 0 };
 	return 0;

@@ -24,6 +24,15 @@ static const struct metric *metric_at(const struct domain *domain, size_t index)
 	return domain->selection->metrics[index].metric;
 }
 
+/* No rule sums this gauge, so a metric keeps the name that its file gave it, unless another has that. */
+static const char *gauge_name(const struct domain *domain, size_t index)
+{
+	const char *name = metric_at(domain, index)->name, *given = metric_given_name(name);
+	const struct metric *other = given == name ? NULL : table_find_metric(domain->table, given);
+
+	return other && other->from_config ? name : given;
+}
+
 static void write_events(struct expose *expose, const struct labels *labels, const struct domain *domain)
 {
 	labels = expose_share(expose, labels);
@@ -51,7 +60,7 @@ static void write_config_metrics(struct expose *expose, const struct labels *lab
 	for (size_t m = 0; m < domain->selection->n_metrics; m++)
 		if ((metric_at(domain, m)->from_config || vocabulary_find(metric_at(domain, m)->name) < 0) &&
 		    !memory_serves_metric(domain, m) && domain_metric_value(domain, m, &value))
-			expose_value(expose, LABEL(labels, "metric", metric_at(domain, m)->name), value);
+			expose_value(expose, LABEL(labels, "metric", gauge_name(domain, m)), value);
 }
 
 static void write_metric_totals(struct expose *expose, const struct labels *labels,
@@ -136,7 +145,7 @@ static void write_cpu_config_metrics(struct expose *expose, const struct labels 
 {
 	for (size_t m = 0; m < domain->selection->n_metrics; m++)
 		if (metric_at(domain, m)->from_config)
-			write_lane_values(expose, labels, domain, m, metric_at(domain, m)->name);
+			write_lane_values(expose, labels, domain, m, gauge_name(domain, m));
 }
 
 static void write_vocabulary(const struct sampler *sampler, struct expose *expose, bool per_cpu)

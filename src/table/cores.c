@@ -61,6 +61,35 @@ const struct known_core known_cores[] = {
 
 const size_t n_known_cores = ARRAY_SIZE(known_cores);
 
+static const struct {
+	uint32_t implementer, part, arm_part;
+} same_designs[] = { { 0x6d, 0xd49, 0xd49 }, { IMPLEMENTER_ARM, 0xd83, 0xd84 } };
+
+uint32_t midr_of_design(uint32_t midr)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(same_designs); i++)
+		if (midr_implementer(midr) == same_designs[i].implementer &&
+		    midr_part(midr) == same_designs[i].part)
+			return midr_make(IMPLEMENTER_ARM, same_designs[i].arm_part, midr_revision(midr));
+	return midr;
+}
+
+void table_match_same_designs(struct table *table)
+{
+	for (size_t m = 0; m < table->n_matches; m++) {
+		for (size_t i = 0; i < ARRAY_SIZE(same_designs); i++) {
+			struct core_match match = table->matches[m];
+
+			if (match.implementer != IMPLEMENTER_ARM || match.part != same_designs[i].arm_part)
+				continue;
+			match.implementer = same_designs[i].implementer;
+			match.part = same_designs[i].part;
+			if (!table_matches(table, match_first_midr(&match)))
+				*ARRAY_APPEND(table->matches, table->n_matches) = match;
+		}
+	}
+}
+
 static void hyphenate(char *name)
 {
 	for (; *name; name++)

@@ -46,3 +46,9 @@ int core_check_code(const struct core_identity *core, const struct event *event,
 
 /* Counters that such a core usually has, the cycle counter included. */
 unsigned core_usual_counters(const struct core_identity *core);
+
+/* The MIDR of Arm's design that a core is, at the same revision: N2 for Cobalt 100, V3 for V3AE. */
+uint32_t midr_of_design(uint32_t midr);
+
+/* Adds a match for each other name under which one of the table's cores is sold. */
+void table_match_same_designs(struct table *table);

@@ -10,9 +10,9 @@
 #include "table/fields.h"
 #include "table/json_fault.h"
 
-#define TABLE_FIELDS "name help extends match constants events metrics remove count_unused_events"
+#define TABLE_FIELDS "name help extends imported match constants events metrics remove count_unused_events"
 
-enum { LONGEST_NAME = 255, MOST_TABLES = 64, MOST_MATCHES = 64, MOST_REPEATS = 8 };
+enum { LONGEST_NAME = 255, MOST_TABLES = 64, MOST_REPEATS = 8 };
 
 const char *name_fault(const char *name)
 {
@@ -71,8 +71,8 @@ static void read_matches(const struct field *matches, struct table *table)
 {
 	if (!field_is(matches, JSON_ARRAY, "[{\"implementer\": \"0x41\", \"part\": \"0xd4f\"}]"))
 		return;
-	if (json_array_size(matches->value) > MOST_MATCHES) {
-		field_fault(matches, "has more than %d entries; shorten it", MOST_MATCHES);
+	if (json_array_size(matches->value) > TABLE_MAX_MATCHES) {
+		field_fault(matches, "has more than %d entries; shorten it", TABLE_MAX_MATCHES);
 		return;
 	}
 	for (size_t i = 0; i < json_array_size(matches->value); i++) {
@@ -193,7 +193,8 @@ static void read_metric(const struct field *field, struct table *table)
 	bool builtin = !field->reader->text;
 
 	metric->line = field_line(field);
-	if (field_is_record(field, "formula weight sets help unit builtin", "{\"formula\": \"a / b\"}")) {
+	if (field_is_record(field, "formula weight sets help unit builtin standard",
+			    "{\"formula\": \"a / b\"}")) {
 		require(field, "formula", "\"a / b\"");
 		field_text(field, "formula", &metric->formula);
 		field_text(field, "weight", &metric->weight);
@@ -201,6 +202,7 @@ static void read_metric(const struct field *field, struct table *table)
 		field_text(field, "help", &metric->help);
 		field_text(field, "unit", &metric->unit);
 		field_bool(field, "builtin", &builtin);
+		field_bool(field, "standard", &metric->standard);
 	}
 	metric->from_config = !builtin;
 	if (!metric->formula) /* reported above; the metrics that use this one are not to blame */
@@ -275,6 +277,7 @@ static struct table *read_table(const struct field *root)
 	field_text(root, "name", &table->name);
 	field_text(root, "help", &table->help);
 	read_extends(root, table);
+	field_bool(root, "imported", &table->imported);
 	read_matches(&matches, table);
 	read_entries(root, "constants", table, read_constant);
 	read_entries(root, "events", table, read_event);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "table/vocabulary.h"
 
 /* Each suggestion compares every name of the table. */
 enum { MOST_SUGGESTIONS = 200 };
@@ -90,6 +91,13 @@ static int unknown_name(struct scope *scope, const char *name, struct error *err
 	scope->unknown_name = xstrdup(name);
 	if (scope->n_suggestions++ >= MOST_SUGGESTIONS)
 		return error_set(error, -ENOENT, "unknown name '%.255s'", name);
+
+	const char *meaning = generic_event_meaning(name);
+
+	if (meaning && find(scope, meaning))
+		return error_set(error, -ENOENT,
+				 "unknown name '%s'; the nearest is '%s', which perf calls so", name,
+				 meaning);
 	for (size_t i = 0; i < scope->n_names; i++) {
 		const char *candidate = scope->names[i].name;
 		/* In an unescaped `stall-frontend`, the unknown name is `stall`. */
@@ -138,7 +146,8 @@ static bool has_event(void *context, const char *name)
 
 int scope_compile(struct scope *scope, const char *text, struct formula **formula, struct error *error)
 {
-	const struct formula_scope names = { resolve, has_event, scope, scope->core->midr };
+	const struct formula_scope names = { resolve, has_event, scope, scope->core->midr,
+					     midr_of_design(scope->core->midr) };
 
 	if (!scope->names)
 		index_names(scope);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/mem.h"
 #include "table/scope.h"
@@ -210,6 +211,8 @@ static void select_metric(struct selector *selector, const struct metric *metric
 
 static bool is_requested(const struct selector *selector, const struct metric *metric)
 {
+	if (metric->name && strcasecmp(metric->name, METRIC_IPC) == 0)
+		return true;
 	for (size_t i = 0; i < selector->sets.count; i++)
 		if (metric_in_set(metric, selector->sets.items[i]))
 			return true;

@@ -194,6 +194,7 @@ struct table *table_copy(const struct table *table)
 	copy->help = xstrdup(table->help);
 	copy->schema = xstrdup(table->schema);
 	copy->extends = xstrdup(table->extends);
+	copy->imported = table->imported;
 	copy->source_midr = table->source_midr;
 	for (size_t i = 0; i < table->n_matches; i++)
 		*ARRAY_APPEND(copy->matches, copy->n_matches) = table->matches[i];

@@ -11,13 +11,15 @@
 #define EVENT_CYCLES "cpu_cycles"
 #define EVENT_INSTRUCTIONS "inst_retired"
 
+#define METRIC_IPC "ipc"
+
 #define SET_DEFAULT "default"
 #define SET_ALL "all"
 #define SET_UNCORE "uncore" /* on a system PMU, it is selected whatever the other sets */
 #define CONSTANT_SLOTS "slots"
 
 /* Limits on one file. Names are found by a linear search, which the second keeps quick. */
-enum { TABLE_MAX_FILE_SIZE = 16 << 20, TABLE_MAX_ENTRIES = 8192 };
+enum { TABLE_MAX_FILE_SIZE = 16 << 20, TABLE_MAX_ENTRIES = 8192, TABLE_MAX_MATCHES = 64 };
 
 enum event_mode { EVENT_MODE_ALL, EVENT_MODE_USER, EVENT_MODE_KERNEL, EVENT_MODE_HOST, EVENT_MODE_GUEST };
 
@@ -45,6 +47,7 @@ struct metric {
 	char *unit;
 	struct strings sets;
 	bool from_config; /* a user's file defines it */
+	bool standard;    /* its file vouches that it means what the vocabulary says */
 	unsigned line;
 };
 
@@ -73,6 +76,7 @@ struct table {
 	char *help;
 	char *schema; /* "$schema", which only editors read */
 	char *extends;
+	bool imported; /* of another tool's format: it adds to the built-in table */
 	struct core_match *matches;
 	size_t n_matches;
 	uint32_t source_midr; /* the very revision that a foreign file was written for, if it says; else 0 */

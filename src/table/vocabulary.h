@@ -19,3 +19,12 @@ int vocabulary_find(const char *name);
 
 /* The sets that mean the same on every core, between spaces. */
 #define VOCABULARY_SETS "default topdown cache tlb branch mix"
+
+/* A file's metric that has one of these names and another meaning is served with this before its name. */
+#define CUSTOM_PREFIX "custom."
+
+/* The name that the file gave the metric. */
+const char *metric_given_name(const char *name);
+
+/* Arm's name for what Linux counts as one of perf's generic events, such as branch-misses; or NULL. */
+const char *generic_event_meaning(const char *name);

@@ -142,6 +142,7 @@ static void put_metric(struct list *list, const struct metric *metric)
 	put_names(&object, "sets", &metric->sets);
 	put_text(&object, "unit", metric->unit);
 	put_if_true(&object, "builtin", !metric->from_config);
+	put_if_true(&object, "standard", metric->standard);
 	put_text(&object, "help", metric->help);
 	close_list(&object, '}');
 }
@@ -162,6 +163,7 @@ static void put_table(struct list *list, const struct table *table)
 	put_text(list, "name", table->name);
 	put_text(list, "help", table->help);
 	put_text(list, "extends", table->extends);
+	put_if_true(list, "imported", table->imported);
 	if (table->n_matches)
 		put_matches(list, table);
 	if (table->n_constants)

@@ -7,6 +7,7 @@
 #include "base/mem.h"
 #include "formats/counts/counts.h"
 #include "formats/import/architecture.h"
+#include "table/vocabulary.h"
 
 /* perf takes these for whichever PMUs the cores have. */
 static bool means_all_cores(const char *pmu)

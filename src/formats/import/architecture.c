@@ -4,6 +4,7 @@
 
 #include "formats/import/spelling.h"
 #include "table/builtin.h"
+#include "table/vocabulary.h"
 
 /* The common and the recommended events. Each name takes the next code, and "-" skips one. */
 static const struct {

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/outage.h"
 #include "formats/import/reader.h"
+#include "table/builtin.h"
 #include "table/read.h"
 
 static import_plist_reader *plist_reader;
@@ -191,6 +192,17 @@ static void settle_role(const struct reader *reader)
 		table->extends = xstrdup(EXTENDS_AUTO);
 }
 
+/* Arm's file names one revision, and serves those that share a built-in table with it. */
+static void settle_cores(struct table *table)
+{
+	const char *name = table->source_midr ? builtin_name_for_midr(table->source_midr) : NULL;
+	CLEANUP(table_freep) struct table *builtin = NULL;
+
+	if (name && table_builtin(name, &builtin, NULL) == 0)
+		table->matches[0] = *table_matches(builtin, table->source_midr);
+	table_match_same_designs(table);
+}
+
 void import_make_base(struct table *table)
 {
 	free(TAKE_PTR(table->extends));
@@ -213,6 +225,8 @@ int import_table(const char *path, const struct buf *bytes, const struct core_id
 		return r;
 	drop_bad_entries(&reader);
 	settle_role(&reader);
+	settle_cores(result);
+	result->imported = true;
 	if (!result->n_events && !result->n_metrics) {
 		const char *last = warnings && warnings->count ? warnings->items[warnings->count - 1] : "";
 		const char *cause = text_after(last, path);

@@ -44,3 +44,20 @@ char *perf_resolve_formula(const struct perf_scope *scope, const char *formula);
  */
 typedef bool operand_replacer(const void *context, const char *operand, struct buf *out);
 char *perf_rewrite_formula(const char *formula, operand_replacer *replace, const void *context);
+
+struct perf_mapfile {
+	struct perf_mapfile_row {
+		uint32_t midr;
+		char *folder;
+	} * rows;
+	size_t count;
+};
+
+int perf_mapfile_read(struct reader *reader, const char *text, struct perf_mapfile *mapfile);
+void perf_mapfile_release(struct perf_mapfile *mapfile);
+
+/* Of the rows for the core's part, that of the latest revision that the core has reached; or NULL. */
+const char *perf_mapfile_folder(const struct perf_mapfile *mapfile, uint32_t midr);
+
+/* Adds the cores whose rows name `folder` to the table's matches. */
+void perf_mapfile_match(const struct perf_mapfile *mapfile, const char *folder, struct table *table);

@@ -11,6 +11,7 @@
 #include "formats/import/perf.h"
 #include "formats/import/spelling.h"
 #include "formula/formula.h"
+#include "table/vocabulary.h"
 
 static bool is_name_character(char c)
 {

@@ -1,4 +1,4 @@
-/* perf's pmu-events tree: finding the files that belong to a path, or to a core through the mapfile. */
+/* perf's pmu-events tree: finding the files that belong to a path or to a core. */
 
 #include <dirent.h>
 #include <libgen.h>
@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/outage.h"
-#include "base/parse.h"
 #include "formats/import/perf.h"
 
 static void perf_files_release(struct perf_files *files)
@@ -127,6 +126,44 @@ static char *folder_of(const char *path)
 	return xstrdup(dirname(copy));
 }
 
+/* A folder that was copied out of its tree still has perf's name, such as neoverse-n2-v2. */
+static void match_by_name(struct table *table, const char *name)
+{
+	CLEANUP(strings_release) struct strings models = { 0 };
+	const char *list = text_after(name, "neoverse-") ?: text_after(name, "cortex-");
+
+	strings_split(&models, list ?: name, list ? "-" : "");
+	for (size_t i = 0; i < models.count; i++) {
+		struct core_identity core;
+		struct error ignored;
+
+		if (core_parse(models.items[i], &core, &ignored) < 0 || !core_find(&core)) {
+			table->n_matches = 0;
+			return;
+		}
+		table_add_match(table, midr_implementer(core.midr), midr_part(core.midr));
+	}
+}
+
+/* `folder` is a whole path, and `top` that of its tree or NULL. */
+static void match_folder(struct reader *reader, const char *top, const char *folder)
+{
+	CLEANUP(perf_mapfile_release) struct perf_mapfile rows = { 0 };
+	CLEANUP(buf_release) struct buf text = { 0 };
+	CLEANUP(freep) char *path = top ? xasprintf("%s/mapfile.csv", top) : NULL;
+	struct error ignored;
+
+	if (reader->table->n_matches || !folder || text_equal(folder, top))
+		return;
+	if (path && file_is(path, S_IFREG) &&
+	    file_read_text(path, TABLE_MAX_FILE_SIZE, &text, &ignored) == 0 &&
+	    perf_mapfile_read(&(struct reader){ .path = path, .error = &ignored }, buf_text(&text), &rows) ==
+		    0)
+		perf_mapfile_match(&rows, folder + strlen(top) + 1, reader->table);
+	if (!reader->table->n_matches)
+		match_by_name(reader->table, strrchr(folder, '/') + 1);
+}
+
 int read_perf_file(struct reader *reader, json_t *root)
 {
 	struct perf_file file = { .path = (char *)reader->path, .entries = root };
@@ -134,10 +171,10 @@ int read_perf_file(struct reader *reader, json_t *root)
 	CLEANUP(perf_files_release) struct perf_files nearby = { 0 };
 	CLEANUP(freep) char *folder = folder_of(reader->path);
 	CLEANUP(freep) char *top = find_top(folder);
+	CLEANUP(freep) char *whole_path = whole_path_of(folder);
 
+	match_folder(reader, top, whole_path);
 	if (top) {
-		CLEANUP(freep) char *whole_path = whole_path_of(folder);
-
 		reader->is_for_all_cores = text_equal(whole_path, top);
 		load_folder(reader, top, true, &standard);
 		load_folder(reader, folder, true, &nearby);
@@ -165,55 +202,18 @@ static int read_leaf(struct reader *reader, const char *folder)
 			folder);
 	if (top)
 		load_folder(reader, top, true, &standard);
+	match_folder(reader, top, whole_path);
 	if (whole_path)
 		reader->table->name = xstrdup(strrchr(whole_path, '/') + 1);
 	return perf_read_entries(reader, &files, &standard, &(struct perf_files){ 0 });
 }
 
-/* Skips empty lines and comments. */
-bool is_perf_mapfile(const char *text)
-{
-	while (*(text += strspn(text, " \t\n")) == '#')
-		text += strcspn(text, "\n");
-	return strncasecmp(text, "0x", 2) == 0 && text[strcspn(text, ",\n")] == ',';
-}
-
-/* Of the rows for the core's part, the one with the latest revision that the core has reached. */
-static int choose_row(struct reader *reader, const char *text, uint32_t midr, char **folder)
-{
-	uint32_t best = 0;
-
-	for (size_t number = 1, length; *text; text += length + (text[length] == '\n'), number++) {
-		CLEANUP(freep) char *line = xstrndup(text, length = strcspn(text, "\n"));
-		CLEANUP(strings_release) struct strings fields = { 0 };
-		uint64_t id;
-
-		strings_split(&fields, line, ",");
-		if (!fields.count || fields.items[0][0] == '#')
-			continue;
-		if (fields.count < 3 || !parse_u64(fields.items[0], &id))
-			return reader_fail(reader,
-					   "line %zu of the mapfile is not MIDR,version,folder,type. "
-					   "Give the tree for arm64.",
-					   number);
-
-		uint32_t row = (uint32_t)id;
-
-		if (midr_implementer(row) != midr_implementer(midr) || midr_part(row) != midr_part(midr) ||
-		    midr_revision(row) > midr_revision(midr) || (*folder && midr_revision(row) <= best))
-			continue;
-		best = midr_revision(row);
-		free(*folder);
-		*folder = xstrdup(fields.items[2]);
-	}
-	return 0;
-}
-
 static int read_tree(struct reader *reader, const char *top, const char *mapfile,
 		     const struct core_identity *core)
 {
-	CLEANUP(freep) char *name = NULL;
-	int r = choose_row(reader, mapfile, core ? core->midr : 0, &name);
+	CLEANUP(perf_mapfile_release) struct perf_mapfile rows = { 0 };
+	int r = perf_mapfile_read(reader, mapfile, &rows);
+	const char *name = core ? perf_mapfile_folder(&rows, core->midr) : NULL;
 
 	if (r < 0)
 		return r;
@@ -234,7 +234,7 @@ static int read_tree(struct reader *reader, const char *top, const char *mapfile
 
 	CLEANUP(freep) char *folder = xasprintf("%s/%s", top, name);
 
-	table_add_match(reader->table, midr_implementer(core->midr), midr_part(core->midr));
+	perf_mapfile_match(&rows, name, reader->table);
 	return read_leaf(reader, folder);
 }
 

@@ -183,41 +183,6 @@ char *encoding_key(bool has_code, uint64_t code, const char *terms)
 	return buf_take(&key);
 }
 
-/* As the PMUv3 driver maps them. `branches` is missing: what it counts differs between kernels. */
-const char *generic_event_meaning(const char *name)
-{
-	static const struct {
-		const char *generic, *arm;
-	} meanings[] = {
-		{ "cycles", EVENT_CYCLES },
-		{ "cpu-cycles", EVENT_CYCLES },
-		{ "instructions", EVENT_INSTRUCTIONS },
-		{ "bus-cycles", "bus_cycles" },
-		{ "branch-misses", "br_mis_pred" },
-		{ "branch-load-misses", "br_mis_pred" },
-		{ "branch-loads", "br_pred" },
-		{ "cache-references", "l1d_cache" },
-		{ "cache-misses", "l1d_cache_refill" },
-		{ "stalled-cycles-frontend", "stall_frontend" },
-		{ "stalled-cycles-backend", "stall_backend" },
-		{ "L1-dcache-loads", "l1d_cache" },
-		{ "L1-dcache-load-misses", "l1d_cache_refill" },
-		{ "L1-icache-loads", "l1i_cache" },
-		{ "L1-icache-load-misses", "l1i_cache_refill" },
-		{ "dTLB-loads", "l1d_tlb" },
-		{ "dTLB-load-misses", "l1d_tlb_refill" },
-		{ "iTLB-loads", "l1i_tlb" },
-		{ "iTLB-load-misses", "l1i_tlb_refill" },
-		{ "LLC-loads", "ll_cache_rd" },
-		{ "LLC-load-misses", "ll_cache_miss_rd" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
-		if (strcasecmp(meanings[i].generic, name) == 0)
-			return meanings[i].arm;
-	return NULL;
-}
-
 bool spelling_to_event(const struct spelling *spelling, const struct table *known, struct event *event)
 {
 	bool on_core = pmu_name_is_core(spelling->pmu);

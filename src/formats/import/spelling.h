@@ -28,9 +28,6 @@ char *pmu_name_to_glob(const char *name);
 /* Text that is equal for equal encodings, whatever their order, case and number base. The caller frees it. */
 char *encoding_key(bool has_code, uint64_t code, const char *terms);
 
-/* Arm's name for what Linux counts as one of perf's generic events, such as branch-misses; or NULL. */
-const char *generic_event_meaning(const char *name);
-
 /*
  * Fills all of `event` but its name and help, with strings from malloc(). A name on the core's PMU must be
  * one of `known`, which may be NULL, or a common one, and the mode one that a table can have: if not,

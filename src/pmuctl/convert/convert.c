@@ -174,6 +174,8 @@ static int convert(struct conversion *conversion, const struct usage *usage)
 	if (for_linux)
 		import_set_plist_reader(kpep_read_bare);
 
+	conversion->options.as_written = true;
+
 	int status = table_options_load(&conversion->options);
 
 	if (status != EXIT_SUCCESS)

@@ -25,6 +25,7 @@ static int make_whole(const struct table_options *options, struct table **table,
 	struct core_identity core = options->core;
 	struct table *whole;
 
+	config_take_as_written(config);
 	if (part->n_matches && !table_matches(part, core.midr))
 		core = (struct core_identity){ .midr = config_first_midr(config) };
 
@@ -40,20 +41,6 @@ static int make_whole(const struct table_options *options, struct table **table,
 	return 0;
 }
 
-/* Arm's file names one revision. It serves those that share a built-in table with it, on Cobalt 100 too. */
-static void match_revisions(struct table *table)
-{
-	const char *name = table->source_midr ? builtin_name_for_midr(table->source_midr) : NULL;
-	CLEANUP(table_freep) struct table *builtin = NULL;
-
-	if (!name || table_builtin(name, &builtin, NULL) < 0)
-		return;
-	table->n_matches = 0;
-	for (size_t i = 0; i < builtin->n_matches; i++)
-		if (builtin->matches[i].part == midr_part(table->source_midr))
-			*ARRAY_APPEND(table->matches, table->n_matches) = builtin->matches[i];
-}
-
 static int take_layer(const struct table_options *options, const struct layer *layer, bool for_linux,
 		      struct table **table, struct error *error)
 {
@@ -67,72 +54,19 @@ static int take_layer(const struct table_options *options, const struct layer *l
 		return r;
 	if (!layer->imported)
 		return for_linux && (*table)->extends ? make_whole(options, table, error) : 0;
-	keep_what_loaded(*table, options->table);
-	if (!for_linux)
-		match_revisions(*table);
-	return 0;
-}
-
-/* A table without a match is for all cores. */
-static bool share_a_core(const struct table *a, const struct table *b)
-{
-	for (size_t i = 0; i < a->n_matches; i++)
-		if (table_matches(b, match_first_midr(&a->matches[i])))
-			return true;
-	for (size_t i = 0; i < b->n_matches; i++)
-		if (table_matches(a, match_first_midr(&b->matches[i])))
-			return true;
-	return !a->n_matches || !b->n_matches;
-}
-
-/* What loaded among the tables of other cores may not load without them. */
-static void set_apart(const struct config *config, const struct document *inputs, struct table *table)
-{
-	const struct core_identity core = { .midr = match_first_midr(table->matches) };
-	CLEANUP(findings_release) struct findings findings = { 0 };
-	CLEANUP(freep) struct layer *layers = xcalloc(inputs->count, sizeof(*layers));
-	size_t count = 0;
-
-	for (size_t i = 0; i < inputs->count; i++) {
-		if (!share_a_core(inputs->tables[i], table))
-			continue;
-		layers[count] = config->layers[i];
-		layers[count++].table = inputs->tables[i];
+	if (layer_applies(layer, core_midr(&options->core))) {
+		keep_what_loaded(*table, options->table);
+		return 0;
 	}
-	/* A list of events that has no file to lend its names to leaves the built-in metrics in place. */
-	if (count == 1 && !table->n_metrics && !table->extends)
-		table->extends = xstrdup(EXTENDS_AUTO);
 
-	CLEANUP(table_freep)
-	struct table *loaded =
-		layers_resolve(&(struct config){ layers, count }, &core, RESOLVE_FOR_USE, &findings);
+	CLEANUP(table_freep) struct table *loaded = NULL;
 
-	for (size_t i = 0; i < count; i++)
-		if (layers[i].imported)
-			keep_what_loaded(layers[i].table, loaded);
-}
-
-/*
- * A foreign table is used on any core, and with a match one of ours would not be. So it keeps its match only
- * beside a table for other cores. `inputs` has a table for each layer of `config`.
- */
-static void settle_matches(const struct config *config, const struct document *inputs)
-{
-	bool stay_apart = false;
-
-	for (size_t i = 0; i < inputs->count; i++)
-		for (size_t k = 0; config->layers[i].imported && k < inputs->count; k++)
-			stay_apart |= !share_a_core(inputs->tables[i], inputs->tables[k]);
-	for (size_t i = 0; i < inputs->count; i++) {
-		struct table *table = inputs->tables[i];
-
-		if (!config->layers[i].imported || !table->n_matches)
-			continue;
-		if (stay_apart)
-			set_apart(config, inputs, table);
-		else if (!table->extends)
-			table->n_matches = 0;
-	}
+	r = config_table_for_core(options->config,
+				  &(struct core_identity){ .midr = match_first_midr((*table)->matches) },
+				  &loaded, error);
+	if (r == 0)
+		keep_what_loaded(*table, loaded);
+	return r;
 }
 
 static bool have_same_matches(const struct table *a, const struct table *b)
@@ -144,9 +78,6 @@ static bool have_same_matches(const struct table *a, const struct table *b)
 /* Whether one table can say what the two say. */
 static bool can_merge(const struct table *below, const struct table *top, bool for_linux)
 {
-	if (below->source_midr && top->source_midr &&
-	    builtin_name_for_midr(below->source_midr) != builtin_name_for_midr(top->source_midr))
-		return false;
 	if (for_linux)
 		return !top->name || (top->n_matches ? have_same_matches(below, top)
 						     : top->n_metrics || text_equal(top->name, below->name));
@@ -167,14 +98,13 @@ int convert_collect(const struct table_options *options, bool for_linux, struct 
 			return r;
 		*ARRAY_APPEND(inputs.tables, inputs.count) = TAKE_PTR(table);
 	}
-	if (!for_linux)
-		settle_matches(options->config, &inputs);
 	for (size_t i = 0; i < inputs.count; i++) {
 		CLEANUP(table_freep) struct table *table = TAKE_PTR(inputs.tables[i]);
 		struct table *below = tables->count ? tables->tables[tables->count - 1] : NULL;
 
 		if (below && can_merge(below, table, for_linux)) {
 			table_extend(below, table);
+			below->imported &= table->imported;
 			continue;
 		}
 		if (for_linux && options->cpu && options->core.midr && !table->n_matches)

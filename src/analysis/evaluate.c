@@ -8,6 +8,7 @@
 struct inputs {
 	const struct table *table;
 	const struct counts *counts;
+	const struct count_set *set; /* NULL for the whole file */
 	size_t *events;
 	size_t n_events;
 	double *by_pmu; /* for each of `events`, a row as counts_by_pmu() fills it */
@@ -44,7 +45,7 @@ static bool fill_row(struct inputs *inputs, size_t i, int mode)
 	const struct event *event = event_at(inputs, i);
 	double *row = row_at(inputs, i);
 
-	counts_by_pmu(inputs->counts, event, (int)event->mode ?: mode, row);
+	counts_by_pmu(inputs->counts, inputs->set, event, (int)event->mode ?: mode, row);
 	for (size_t pmu = 0; pmu <= inputs->counts->pmus.count; pmu++)
 		if (!isnan(row[pmu]))
 			return true;
@@ -77,7 +78,7 @@ static void fill_row_by_parts(struct inputs *inputs, size_t i, const int *split)
 	for (; *split != EVENT_MODE_ALL; split++) {
 		if (*split == SPELT_MODE_HYPERVISOR && kernel_holds_hypervisor(inputs->counts))
 			continue;
-		counts_by_pmu(inputs->counts, event_at(inputs, i), *split, part);
+		counts_by_pmu(inputs->counts, inputs->set, event_at(inputs, i), *split, part);
 		for (size_t pmu = 0; pmu < width; pmu++)
 			sum[pmu] += part[pmu];
 	}
@@ -144,7 +145,7 @@ static bool add_up(struct inputs *inputs, struct evaluation *evaluation)
 			inputs->values[inputs->events[i]] += row_at(inputs, i)[pmu];
 		buf_printf(&used, "%s%s", used.length ? ", " : "", pmus->items[pmu]);
 	}
-	if (used.length && find_gap(inputs, false, &gap))
+	if (used.length && !evaluation->caveats.count && find_gap(inputs, false, &gap))
 		strings_addf(&evaluation->caveats, "is of %s only: %s", used.data, gap.message);
 	return is_whole || used.length;
 }
@@ -171,44 +172,85 @@ static bool has_other_modes(const struct inputs *inputs, int mode)
 	return false;
 }
 
-static bool gather_one_mode(struct inputs *inputs, int mode, struct evaluation *evaluation)
+static bool gather_set(struct inputs *inputs, int mode, struct evaluation *evaluation)
 {
+	if (mode == EVENT_MODE_ALL)
+		return gather_all_modes(inputs, evaluation);
 	for (size_t i = 0; i < inputs->n_events; i++)
 		if (!fill_row(inputs, i, mode))
 			return false;
-	if (!add_up(inputs, evaluation))
+	return add_up(inputs, evaluation);
+}
+
+/* Adds up the sets that have every event. As perf does for multiplexing, it scales them to the whole time. */
+static bool gather_sets(struct inputs *inputs, int mode, struct evaluation *evaluation)
+{
+	const struct counts *counts = inputs->counts;
+	CLEANUP(freep) double *sums = xcalloc(inputs->n_events + 1, sizeof(*sums));
+	CLEANUP(freep) bool *is_wanted = xcalloc(counts->n_items + 1, sizeof(*is_wanted));
+	double used = 0, lost = 0, coverage = 0;
+
+	for (size_t item = 0; item < counts->n_items; item++) {
+		for (size_t i = 0; i < inputs->n_events; i++)
+			is_wanted[item] |= count_is_of(&counts->items[item], event_at(inputs, i));
+		coverage = MAX(coverage, is_wanted[item] ? counts->items[item].coverage : 0);
+	}
+	for (inputs->set = counts->sets; inputs->set < counts->sets + counts->n_sets; inputs->set++) {
+		bool has_any = false;
+
+		for (size_t k = 0; k < inputs->set->n_members; k++)
+			has_any |= is_wanted[inputs->set->members[k].item];
+		if (!has_any || !gather_set(inputs, mode, evaluation)) {
+			lost += has_any ? inputs->set->weight : 0;
+			continue;
+		}
+		used += inputs->set->weight;
+		for (size_t i = 0; i < inputs->n_events; i++)
+			sums[i] += inputs->values[inputs->events[i]];
+	}
+	inputs->set = NULL;
+	if (!used)
 		return false;
-	if (has_other_modes(inputs, mode))
+	coverage *= used / (used + lost);
+	for (size_t i = 0; i < inputs->n_events; i++)
+		inputs->values[inputs->events[i]] = sums[i] / coverage;
+	if (coverage < 1)
+		strings_addf(&evaluation->caveats,
+			     "is of %.4g%% of the recording: in the rest, one of its events has no count",
+			     100 * coverage);
+	if (mode != EVENT_MODE_ALL && has_other_modes(inputs, mode))
 		strings_addf(&evaluation->caveats, "is of %s mode only, in which all its events have a count",
 			     event_mode_name((enum event_mode)mode));
 	return true;
 }
 
-/* Each event takes the first mode up to `last` that has a count. */
-static bool gather_mixed_modes(struct inputs *inputs, int last, struct evaluation *evaluation)
+static void explain_absence(struct inputs *inputs, int last_mode, struct evaluation *evaluation)
 {
 	CLEANUP(buf_release) struct buf missing = { 0 };
+	struct error *reason = &evaluation->reason;
 
 	for (size_t i = 0; i < inputs->n_events; i++) {
 		bool has_count = false;
 
-		for (int mode = EVENT_MODE_ALL; !has_count && mode <= last; mode++)
+		for (int mode = EVENT_MODE_ALL; !has_count && mode <= last_mode; mode++)
 			has_count = fill_row(inputs, i, mode);
 		evaluation->found_a_count |= has_count;
 		if (!has_count)
 			buf_printf(&missing, "%s%s", missing.length ? ", " : "", event_at(inputs, i)->name);
 	}
+	evaluation->is_mismatched = !missing.length;
 	if (missing.length) {
-		error_format(&evaluation->reason, "there is no count of %s", missing.data);
-		return false;
+		error_format(reason, "there is no count of %s", missing.data);
+	} else if (add_up(inputs, evaluation)) {
+		error_format(reason, "its counts are of different modes, such as :u and :k");
+		for (int mode = EVENT_MODE_ALL; mode <= last_mode; mode++)
+			if (gather_set(inputs, mode, evaluation))
+				error_format(reason, "no run, interval or CPU has all its counts");
+	} else {
+		if (!find_gap(inputs, true, reason))
+			error_format(reason, "some name one of the host's PMUs and some name none");
+		error_prefix(reason, "no PMU has all its counts");
 	}
-	if (!add_up(inputs, evaluation)) {
-		evaluation->lacks_common_pmu = find_gap(inputs, true, &evaluation->reason);
-		error_prefix(&evaluation->reason, "no PMU has all its counts");
-		return false;
-	}
-	strings_add(&evaluation->caveats, "mixes counts of different modes, such as :u and :k");
-	return true;
 }
 
 /*
@@ -217,19 +259,19 @@ static bool gather_mixed_modes(struct inputs *inputs, int last, struct evaluatio
  */
 static bool gather(struct inputs *inputs, struct evaluation *evaluation)
 {
-	int last = EVENT_MODE_GUEST;
+	int last_mode = EVENT_MODE_GUEST;
+	bool found = inputs->n_events == 0;
 
 	inputs->by_pmu = xcalloc(inputs->n_events * (inputs->counts->pmus.count + 1) + 1, sizeof(double));
 	for (size_t i = 0; i < inputs->n_events; i++)
 		if (event_at(inputs, i)->mode != EVENT_MODE_ALL)
-			last = EVENT_MODE_ALL;
-
-	bool found = gather_all_modes(inputs, evaluation);
-
-	for (int mode = EVENT_MODE_USER; !found && mode <= last; mode++)
-		found = gather_one_mode(inputs, mode, evaluation);
+			last_mode = EVENT_MODE_ALL;
+	for (int mode = EVENT_MODE_ALL; !found && mode <= last_mode; mode++)
+		found = gather_sets(inputs, mode, evaluation);
 	evaluation->found_a_count = found;
-	return found || gather_mixed_modes(inputs, last, evaluation);
+	if (!found)
+		explain_absence(inputs, last_mode, evaluation);
+	return found;
 }
 
 static bool compute(struct inputs *inputs, const struct formula *formula, struct evaluation *evaluation)

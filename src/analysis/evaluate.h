@@ -8,7 +8,7 @@ struct evaluation {
 	bool has_value;
 	double value;
 	bool found_a_count;
-	bool lacks_common_pmu;  /* each event has a count, but no PMU has them all */
+	bool is_mismatched;     /* each event has a count, but they do not belong together */
 	struct error reason;    /* why it has no value */
 	struct strings caveats; /* how the value falls short; each continues the metric's name */
 };

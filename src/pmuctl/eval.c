@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "analysis/evaluate.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "pmuctl/command.h"
@@ -10,12 +9,10 @@
 static int load_counts(const char *path, struct counts **counts)
 {
 	CLEANUP(strings_release) struct strings warnings = { 0 };
-	CLEANUP(buf_release) struct buf text = { 0 };
-	bool is_stdin = text_equal(path, "-");
+	CLEANUP(lines_release) struct lines lines = { 0 };
 	struct error error;
 
-	if (file_read_text(is_stdin ? "/dev/stdin" : path, COUNTS_MAX_FILE_SIZE, &text, &error) < 0 ||
-	    counts_parse(is_stdin ? "standard input" : path, &text, counts, &warnings, &error) < 0) {
+	if (lines_open(&lines, path, &error) < 0 || counts_read(&lines, counts, &warnings, &error) < 0) {
 		log_error("%s", error.message);
 		return EXIT_FAILURE;
 	}
@@ -97,7 +94,7 @@ static void explain(const struct table *table, const struct evaluation *results)
 		if (results[i].has_value)
 			for (size_t k = 0; k < results[i].caveats.count; k++)
 				log_warn("%s %s.", metric->name, results[i].caveats.items[k]);
-		else if (metric->from_config || results[i].lacks_common_pmu)
+		else if (metric->from_config || results[i].is_mismatched)
 			log_warn("%s is left out: %s.", metric->name, results[i].reason.message);
 		else if (metric_in_set(metric, SET_DEFAULT))
 			buf_printf(&builtins, "%s%s", builtins.length ? ", " : "", metric->name);
@@ -158,8 +155,8 @@ static int run_eval(int argc, char **argv)
 		{ "json", 0, FLAG_SWITCH, &json, NULL, "Print an object of metric -> value." },
 	};
 	const struct usage usage = { "pmuctl eval", "[FLAGS] [TABLE...] COUNTS",
-				     "Computes metrics from saved counts: the output of 'perf stat -x,' or "
-				     "'perf stat -j', or a JSON\n"
+				     "Computes metrics from saved counts: the output of 'perf stat' or "
+				     "'pmuctl stat --json', or a JSON\n"
 				     "object of event -> count. '-' is standard input. A TABLE may be in any "
 				     "format that we read, and a\n"
 				     "later one is laid over an earlier; with none, the core's built-in "
@@ -175,7 +172,11 @@ static int run_eval(int argc, char **argv)
 		return usage_error(&usage, "COUNTS is missing");
 	table_options_add_paths(&options, operands.items, operands.count - 1);
 	options.as_written = true;
-	status = table_options_load(&options) ?: load_counts(operands.items[operands.count - 1], &counts);
+	status = load_counts(operands.items[operands.count - 1], &counts);
+	if (status != EXIT_SUCCESS)
+		return status;
+	options.cpu = options.cpu ?: counts->cpu;
+	status = table_options_load(&options);
 	if (status != EXIT_SUCCESS)
 		return status;
 

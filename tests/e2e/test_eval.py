@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import process
+from support import paths, process
 from support.tables import FIXTURES, evaluate
 
 APERF, TELEMETRY, PERF = FIXTURES / "aperf.json", FIXTURES / "telemetry.json", FIXTURES / "perf"
@@ -78,7 +78,8 @@ def test_a_metric_takes_all_of_its_counts_in_one_mode():
     counts = "1000,,cycles,1,100.00\n400,,cycles:u,1,100.00\n100,,instructions:u,1,100.00\n"
     assert evaluate(TELEMETRY, counts=counts)[0] == {"ipc": 0.25}
     values, warnings = evaluate(TELEMETRY, counts="1000,,cycles,1,100.00\n100,,instructions:u,1,100.00\n")
-    assert values == {"ipc": 0.1} and "different modes" in warnings
+    assert values == {} and "different modes" in warnings
+    assert evaluate(TELEMETRY, counts=rows({"cycles:k": 10, "instructions:u": 30}))[0] == {}
 
 
 def test_kernel_cycles_are_not_all_cycles():
@@ -125,6 +126,9 @@ CYCLES = {"armv8_little/cpu_cycles/": 100, "armv8_big/cpu_cycles/": 400}
 @pytest.mark.parametrize("counts, ipc, says", [
     (CYCLES | {"armv8_little/instructions/": 200, "armv8_big/inst_retired/": 800}, 1000 / 500, None),
     (CYCLES | {"instructions": 1000}, 1000 / 500, None),
+    ({"armv8_pmuv3_0/r11/": 400, "instructions": 1000}, 1000 / 400, None),
+    ({"armv8_cortex_a76/r11/": 400, "instructions": 1000}, None, "is left out: no PMU has all its counts"),
+    ({"apple_firestorm_pmu/cycles:u/": 400, "apple_firestorm_pmu/instructions:u/": 1000}, 2.5, None),
     (CYCLES | {"cpu/event=8/": 1000, "armv8_big/r8/": 800}, 1000 / 500, None),
     (CYCLES | {"armv8_little/r8/": 50, "armv8_big/r8/": "<not supported>"}, 50 / 100,
      "is of armv8_little only: there is no count of inst_retired on armv8_big"),
@@ -151,11 +155,59 @@ def test_what_cannot_be_computed_is_absent_and_named():
     assert "stall_backend" in warnings and "back_wait" in warnings and "ipc" in warnings
 
 
-def test_an_event_of_only_some_appended_runs_is_scaled():
-    counts = ("# started on Monday\n1.0,100,,cycles,1,100.00\n1.0,50,,instructions,1,100.00\n"
-              "# started on Monday\n3.0,300,,cycles,1,100.00\n3.0,75,,r24,1,100.00\n")
+RUN = "# started on Monday\n"
+
+
+@pytest.mark.parametrize("counts", [
+    "1.0,100,,cycles,1,100.00\n1.0,200,,instructions,1,100.00\n"
+    "2.0,100,,cycles,1,100.00\n2.0,<not counted>,,instructions,0,0.00\n",
+    "1.0,100,,cycles,1,100.00\n1.0,200,,instructions,1,100.00\n2.0,100,,cycles,1,100.00\n2.0,2",
+    "CPU0,100,,cycles,1,100.00\nCPU1,900,,cycles,1,100.00\n"
+    "CPU0,200,,instructions,1,100.00\nCPU1,<not counted>,,instructions,0,100.00\n",
+    RUN + rows({"cycles": 100, "instructions": 200}) + RUN + rows({"cycles": 900, "r24": 5}),
+    RUN + "1.0,100,,cycles,1,100.00\n1.0,200,,instructions,1,100.00\n"
+    + RUN + "3.0,400,,cycles,1,100.00\n3.0,75,,r24,1,100.00\n"],
+    ids=["not counted", "cut off", "on one CPU", "appended runs", "appended intervals"])
+def test_only_counts_of_the_same_time_and_place_are_divided(counts):
     values, warnings = evaluate(TELEMETRY, counts=counts)
-    assert values == pytest.approx({"ipc": 0.5, "back_wait": 25}) and "only 1 of 2 runs" in warnings
+    assert values["ipc"] == pytest.approx(2) and "% of the recording" in warnings
+
+
+def test_runs_with_no_event_in_common_give_no_ratio():
+    values, warnings = evaluate(TELEMETRY, counts=RUN + rows({"r11": 100}) + RUN + rows({"r8": 200}))
+    assert values == {} and "no run, interval or CPU has all its counts" in warnings
+
+
+def test_a_rate_is_of_the_time_in_which_its_event_was_counted():
+    counts = ("1.0,10,,r8fff,1,50.00\n2.0,<not counted>,,r8fff,0,0.00\n"  # no counter was free
+              "3.0,<not counted>,,r8fff,0,100.00\n4.0,20,,r8fff,1,50.00\n")  # the task slept
+    assert evaluate("--cpu", "0x410fd493", PERF, counts=counts)[0]["rare_rate"] == pytest.approx(30 / 3 / 1000)
+
+
+@pytest.mark.parametrize("little, big, ipc", [(10, 90, (50 + 2700) / (100 + 900)), (100, 100, 3500 / 2000)])
+def test_perfs_scaling_of_a_task_on_two_kinds_of_core_is_undone(little, big, ipc):
+    counts = (f"1000,,armv8_cortex_a55/cycles/,1,{little}\n1000,,armv8_cortex_a76/cycles/,1,{big}\n"
+              f"500,,armv8_cortex_a55/r8/,1,{little}\n3000,,armv8_cortex_a76/r8/,1,{big}\n")
+    assert evaluate("--cpu", "cortex-a76", counts=counts)[0]["ipc"] == pytest.approx(ipc)
+
+
+def test_a_long_recording_is_read_as_a_stream(tmp_path):
+    interval = "".join(f"T.000123456,CPU{cpu},{count},,{event},1000000000,100.00,,\n" for cpu in range(192)
+                       for event, count in (("cycles", 3 * 10**9), ("instructions", 6 * 10**9)))
+    with open(tmp_path / "long.csv", "w") as file:
+        file.writelines(interval.replace("T", str(second)) for second in range(1, 3200))
+    assert (tmp_path / "long.csv").stat().st_size > 64 << 20
+    done = process.run("prlimit", f"--data={48 << 20}", paths.PMUCTL, "eval", "--json", TELEMETRY,
+                       tmp_path / "long.csv")
+    assert json.loads(done.stdout) == {"ipc": 2}
+
+
+def test_our_own_stat_is_read_with_its_core():
+    stat = {"elapsed_seconds": 2, "user_only": False, "software": None, "cores": [
+        {"pmu": "armv8_pmuv3_0", "midr": "0x410fd4f0",
+         "events": {"cpu_cycles": 100, "inst_retired": 250, "op_spec": 400, "op_retired": 300, "stall_slot": 400}}]}
+    values, _ = evaluate(counts=stat)
+    assert (values["ipc"], values["topdown_retiring_ratio"]) == (2.5, 300 / 400 * (1 - 400 / 800))
 
 
 def test_time_that_goes_back_gives_no_duration():
@@ -192,7 +244,7 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
     assert json.loads(done.stdout) == {"idle_slots": 0.6}
 
 
-@pytest.mark.parametrize("shape", [["-x,"], ["-x;", "-r2"], ["-j"]], ids=" ".join)
+@pytest.mark.parametrize("shape", [["-x,"], ["-x;", "-r2"], ["-j"], ["--no-big-num"]], ids=" ".join)
 def test_the_output_of_the_real_perf(tmp_path, shape):
     table, counts = tmp_path / "table.json", tmp_path / "counts"
     table.write_text(json.dumps({"version": 1, "events": {"faults": {"code": 2, "pmu": "software"}},
@@ -205,11 +257,10 @@ def test_the_output_of_the_real_perf(tmp_path, shape):
     assert values["n"] / values["rate"] == pytest.approx(int(nanoseconds) / 1e9)
 
 
-def test_a_file_for_another_core_is_used_with_a_warning():
-    counts = {"r11": 8, "r8": 4, "r24": 2}
-    values, warnings = evaluate("--cpu", "neoverse-v2", TELEMETRY, counts=counts)
-    assert (values, "") == evaluate("--cpu", "neoverse-n1", TELEMETRY, counts=counts)
-    assert "written for neoverse-n1 (MIDR 0x410fd0c0), but is used on neoverse-v2" in warnings
+def test_a_file_for_another_core_is_not_used():
+    values, warnings = evaluate("--cpu", "neoverse-v2", TELEMETRY, counts={"r11": 8, "r8": 4, "r24": 2})
+    assert values == {"ipc": 0.5, "backend_stall_ratio": 0.25}
+    assert f"{TELEMETRY} is not used" in warnings
 
 
 def telemetry(path, metrics=None, **product):
@@ -224,21 +275,26 @@ def telemetry(path, metrics=None, **product):
 @pytest.mark.parametrize("revision, cpu, warns", [
     ("2", "0x410fd490", False), ("2", "cobalt-100", False), ("2", "0x410fd493", True),
     ("3", "0x411fd490", False), ("3", "cobalt-100", True), ("3", "0x410fd492", True)])
-def test_a_file_from_the_other_side_of_n2s_erratum_gets_a_warning(tmp_path, command, revision, cpu, warns):
+def test_a_file_from_the_other_side_of_n2s_erratum_is_not_used(tmp_path, command, revision, cpu, warns):
     path = telemetry(tmp_path / "n2.json", part_num="0xd49", minor_revision=revision)
-    assert ("is written for" in process.pmuctl(*command, "--cpu", cpu, path).stderr) == warns
+    said = process.pmuctl(*command, "--cpu", cpu, path).stderr
+    assert ("is not used" in said or "does not name this core" in said) == warns
 
 
-@pytest.mark.parametrize("cpu, idle, warns", [
-    ("0x410fd490", 2, False), ("0x6d0fd490", 3, True), ("0x6d0fd493", 3, False), ("neoverse-v2", 3, False)])
-def test_a_test_for_n2s_erratum_that_misses_cobalt_gets_a_warning(tmp_path, cpu, idle, warns):
+@pytest.mark.parametrize("cpu, idle", [("0x410fd490", 2), ("0x6d0fd490", 2), ("0x6d0fd493", 3), ("v2", 3)])
+def test_a_test_for_n2s_erratum_takes_cobalt_for_an_n2(tmp_path, cpu, idle):
     early = "strcmp_cpuid_str(0x410fd490) > strcmp_cpuid_str(0x410fd493)"
     (tmp_path / "t.json").write_text(json.dumps([
-        {"MetricName": "idle", "MetricExpr": f"STALL_SLOT / CPU_CYCLES - (1 if {early} else 0)"},
-        {"MetricName": "plain", "MetricExpr": "STALL_SLOT / CPU_CYCLES"}]))
-    values, warnings = evaluate("--cpu", cpu, tmp_path / "t.json", counts={"r11": 10, "r3f": 30})
-    assert values == {"idle": idle, "plain": 3}
-    assert ("idle: strcmp_cpuid_str() does not take Cobalt" in warnings) == warns and "plain" not in warnings
+        {"MetricName": "idle", "MetricExpr": f"STALL_SLOT / CPU_CYCLES - (1 if {early} else 0)"}]))
+    assert evaluate("--cpu", cpu, tmp_path / "t.json", counts={"r11": 10, "r3f": 30}) == ({"idle": idle}, "")
+
+
+@pytest.mark.parametrize("separator, quote", [(",", ""), (";", ""), (",", '"'), ("\t", '"')])
+def test_a_mapfile_that_a_spreadsheet_saved(tmp_path, separator, quote):
+    mapfile = shutil.copytree(PERF, tmp_path / "tree") / "mapfile.csv"
+    cells = [(line.split(",") + [""] * 4)[:4] for line in mapfile.read_text().splitlines()]
+    mapfile.write_text("".join(separator.join(quote + cell + quote for cell in row) + "\r\n" for row in cells))
+    assert evaluate("--cpu", "0x411fd491", mapfile, counts=PERF_COUNTS)[0] == {"idle_slots": 0.6}
 
 
 def test_all_of_arms_formula_syntax(tmp_path):

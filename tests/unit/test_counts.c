@@ -4,12 +4,12 @@
 
 static int parse(const char *text, struct counts **counts, struct strings *warnings, struct error *error)
 {
-	CLEANUP(buf_release) struct buf bytes = { 0 };
+	CLEANUP(lines_release) struct lines lines = { 0 };
 	CLEANUP(table_freep) struct table *table = table_new();
 
-	buf_add_text(&bytes, text);
+	lines_open_memory(&lines, "saved", text, strlen(text));
 
-	int r = counts_parse("saved", &bytes, counts, warnings, error);
+	int r = counts_read(&lines, counts, warnings, error);
 
 	if (r == 0)
 		counts_bind(*counts, table);
@@ -83,6 +83,40 @@ static void test_every_shape_gives_the_same_count(void **state)
 		  2 },
 		{ "-j, as an array", "[" JSON_ROW("", "70", "cycles") "," JSON_ROW("", "1", "r8") "]", NAN },
 		{ "-j, indented", JSON_ROW("\n", "1", "r8") JSON_ROW("\n", "70", "cycles"), NAN },
+		{ "text",
+		  " Performance counter stats for 'a':\n\n  0.52 msec task-clock  # 0.5 CPUs\n"
+		  "  70      cycles   #  3.1 GHz  ( +-  1.2% )  (49.9%)\n   #  0.5 stalled cycles per insn\n"
+		  "  <not supported>      branches\n\n  1.500000000 seconds time elapsed\n\n  0.001 seconds "
+		  "user\n",
+		  1.5 },
+		{ "text, -r",
+		  " Performance counter stats for 'a' (5 runs):\n70 cycles ( +- 1% )\n"
+		  "0,250 +- 0,001 seconds time elapsed  ( +-  0,40% )\n",
+		  0.25 },
+		{ "text, -I -A --summary",
+		  "#  time CPU  counts unit events\n  1.000000000 CPU0  30   cycles\n"
+		  "  2.000000000 CPU1  40   cycles\n Performance counter stats for 'system wide':\nCPU0  30  "
+		  " cycles\n",
+		  2 },
+		{ "text, --per-core -G",
+		  " Performance counter stats:\nS0-D0-C0   2   30   cycles   a.slice\n"
+		  "S0-D0-C1   2   40   cycles   a.slice\n",
+		  NAN },
+		{ "text, --per-thread",
+		  " Performance counter stats:\n  #1 worker-7   30   cycles\n  app-8   40   cycles\n", NAN },
+		{ "text, --no-merge",
+		  " Performance counter stats:\n 30  cycles [armv8_a]\n 40  cycles [armv8_b]\n", NAN },
+		{ "text, pasted without its heading", "     70      cycles    #  3.1 GHz\n", NAN },
+		{ "a thread that starts as a comment",
+		  "#1 worker-7,30,,cycles,1,100.00\napp-8,40,,cycles,1,100.00\n", NAN },
+		{ "a row that was commented out", "#CPU0,30,,cycles,1,100.00\nCPU1,70,,cycles,1,100.00\n",
+		  NAN },
+		{ "-j with decimal commas",
+		  "{\"interval\" : 1.5, \"counter-value\" : \"70,000000\", \"event\" : \"cycles\", "
+		  "\"pcnt-running\" : 100,00, \"metric-value\" : 0,000000}\n",
+		  1.5 },
+		{ "a task on two kinds of core",
+		  "100,,armv8_cortex_a55/cycles/,25,25.00\n60,,armv8_cortex_a76/cycles/,75,75.00\n", NAN },
 		{ "an object by code", "{\"0x11\": \"70\"}", NAN },
 	};
 
@@ -111,6 +145,10 @@ static void test_thousands_may_be_set_apart(void **state)
 		"12.345.678;;cycles;2.150.294;100,00;;\n",
 		"12 345 678,00;;cycles;2 150 294;100,00;;\n",
 		"12\u202f345\u202f678\t\tcycles\t1\t100\n",
+		"  12,345,678      cycles\n",
+		"  12.345.678      cycles\n",
+		"  12 345 678      cycles\n",
+		"  1,23,45,678      cycles\n",
 		"12'345'678;;cycles;1;100\n",
 		"1.5,CPU0,\"12,340,000\",,cycles,1,100.00\n1.5,CPU1,\"5,678\",,cycles,1,100.00\n",
 		"S0,12,12345000,,cycles,1,100.00\nS1,12,678,,cycles,1,100.00\n",
@@ -158,8 +196,6 @@ static void test_faults_are_named(void **state)
 		bool fatal;
 	} cases[] = {
 		{ "", "saved: holds no counts", true },
-		{ " Performance counter stats:\n\n  1,234,567      cycles   #  3.1 GHz\n", "perf stat -x,",
-		  true },
 		{ "1.000;;cycles;1;100,00\n", "line 1 has a count that cannot be read", true },
 		{ "5,,r8,1,100.00\n12,345,678,,cycles,1,100.00,,\n", "line 2 has a count", true },
 		{ "1.5,CPU0,###,,cycles,1,100.00,,\n", "line 1 has a count", true },
@@ -167,13 +203,11 @@ static void test_faults_are_named(void **state)
 		{ "CPU0,5,,cycles,1,100.00,,\nCPU1,###,,cycles,1,100.00,,\n", "line 2 has a count", true },
 		{ JSON_ROW("", "5", "cycles") JSON_ROW("", "n/a", "cycles"), "line 2 has a count", true },
 		{ "{\"cycles\": 1,}", "remove the comma", true },
-		{ "1.0,7,,cycles,1,100\n1.0,7,,r8,1,100\n2.0,7,,cycles,1,100\n", "r8 has no row for the last",
-		  false },
+		{ "5,,cycles,1,100\n5,,r8,1,100\n9,,cycles,1,100\n", "nothing marks where", true },
 		{ "{\"cycles\": -1}", "'cycles' is not a count", true },
 		{ "{\"cycles\": 1, \"CYCLES\": 2}", "duplicate", true },
 		{ "{\"cycles\": 1,\n\"cycles\": 2}", "saved:2:", true },
 		{ "70,,cycles,1,100.00\nhello\n", "line 2 is not a count", false },
-		{ "1.0,70,,cycles,1,50.00\n2.0,<not counted>,,cycles,0,0.00\n", "too low", false },
 	};
 
 	(void)state;

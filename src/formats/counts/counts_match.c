@@ -90,7 +90,7 @@ static enum fit judge(const struct count *count, const struct event *event, cons
 	const struct spelling *spelling = &count->spelling;
 	bool is_barred = !spelling->name && text_equal(count->text, "branches");
 
-	if (!count->counted || is_barred)
+	if (is_barred)
 		return FIT_NONE;
 	if (strcasecmp(count->text, event->name) == 0)
 		return mode == (int)event->mode ? FIT_WHOLE : FIT_NONE;
@@ -103,33 +103,52 @@ static enum fit judge(const struct count *count, const struct event *event, cons
 											: FIT_NONE;
 }
 
-void counts_by_pmu(const struct counts *counts, const struct event *event, int mode, double *values)
+bool count_is_of(const struct count *count, const struct event *event)
+{
+	CLEANUP(freep) char *encoding = encoding_key(event->has_code, event->code, event->terms);
+
+	return judge(count, event, encoding, count->spelling.mode) ||
+	       judge(count, event, encoding, (int)event->mode);
+}
+
+/* A count on one PMU is that of the whole host only where all cores are alike, as on servers. */
+static bool is_only_core_pmu(const char *pmu)
+{
+	return strcasecmp(pmu, "armv8_pmuv3") == 0 || strcasecmp(pmu, "armv8_pmuv3_0") == 0 ||
+	       strcasestr(pmu, "_neoverse_");
+}
+
+void counts_by_pmu(const struct counts *counts, const struct count_set *set, const struct event *event,
+		   int mode, double *values)
 {
 	size_t all = counts->pmus.count, n_serving = 0;
 	CLEANUP(freep) char *encoding = encoding_key(event->has_code, event->code, event->terms);
 	CLEANUP(freep) enum fit *best = xcalloc(all + 1, sizeof(*best));
+	bool covers_host = false;
 	double sum = 0;
 
 	for (size_t pmu = 0; pmu <= all; pmu++)
 		values[pmu] = NAN;
 	/* Two spellings on one PMU are the same events twice. */
-	for (size_t i = 0; i < counts->n_items; i++) {
-		const struct count *count = &counts->items[i];
-		enum fit fit = judge(count, event, encoding, mode);
+	for (size_t i = 0; i < (set ? set->n_members : counts->n_items); i++) {
+		const struct count *count = &counts->items[set ? set->members[i].item : i];
+		double value = set ? set->members[i].value : count->counted ? count->value : NAN;
+		enum fit fit = isnan(value) ? FIT_NONE : judge(count, event, encoding, mode);
 		size_t pmu = !fit || is_sum_already(event, count->spelling.pmu) ? all : count->pmu;
 
 		if (fit > best[pmu]) {
 			best[pmu] = fit;
-			values[pmu] = count->value;
+			values[pmu] = value;
 		}
 	}
 	for (size_t pmu = 0; pmu < all; pmu++) {
 		if (counts_pmu_serves(counts, pmu, event)) {
 			sum += values[pmu];
-			n_serving++;
+			covers_host =
+				++n_serving > 1 || event->pmu || is_only_core_pmu(counts->pmus.items[pmu]);
 		}
 	}
-	if (n_serving && isnan(values[all]))
+	if (covers_host && isnan(values[all]))
 		values[all] = sum;
 }
 
@@ -139,7 +158,7 @@ bool counts_find(const struct counts *counts, const struct event *event, int mod
 	CLEANUP(freep) double *values = xcalloc(all + 1, sizeof(*values));
 	double sum = NAN;
 
-	counts_by_pmu(counts, event, mode, values);
+	counts_by_pmu(counts, NULL, event, mode, values);
 	for (size_t pmu = 0; pmu < all; pmu++)
 		if (!isnan(values[pmu]))
 			sum = isnan(sum) ? values[pmu] : sum + values[pmu];

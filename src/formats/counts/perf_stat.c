@@ -1,6 +1,7 @@
 #include "formats/counts/perf_stat.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/mem.h"
 #include "base/parse.h"
@@ -94,17 +95,35 @@ static bool member_decimal(const json_t *object, const char *key, double *value)
 	       (json_is_string(member) && parse_decimal(json_string_value(member), value));
 }
 
+/* In a locale with a decimal comma, perf writes 100,00 for a bare number too. */
+static void mend_decimal_commas(char *text)
+{
+	bool in_string = false;
+
+	for (char *c = text; *c; c++) {
+		if (*c == '\\' && c[1])
+			c++;
+		else if (*c == '"')
+			in_string = !in_string;
+		else if (!in_string && *c == ',' && isdigit((unsigned char)c[1]))
+			*c = '.';
+	}
+}
+
 /* Some versions of perf leave a line's end broken, or write nan there. The count comes before that. */
 static json_t *load_object(const char *line)
 {
-	json_t *object = json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
 	const char *metric = strstr(line, "\"metric-value\"");
+	json_t *object = json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
 
-	if (object || !metric)
+	if (object)
 		return object;
 
-	CLEANUP(freep) char *head = xasprintf("%.*s\"metric-value\": 0}", (int)(metric - line), line);
+	CLEANUP(freep)
+	char *head =
+		metric ? xasprintf("%.*s\"metric-value\": 0}", (int)(metric - line), line) : xstrdup(line);
 
+	mend_decimal_commas(head);
 	return json_loads(head, JSON_DECODE_INT_AS_REAL, NULL);
 }
 
@@ -114,8 +133,7 @@ static enum stat_line parse_json_line(const char *line, struct stat_row *row)
 						  "node", "socket", "thread", "cgroup" };
 	json_auto_t *object = load_object(line);
 	const char *event = member_text(object, "event"), *text = member_text(object, "counter-value");
-	struct buf place = { 0 };
-	double running;
+	CLEANUP(buf_release) struct buf place = { 0 };
 
 	if (!event)
 		return json_object_get(object, "metric-value") || json_object_get(object, "metric-unit")
@@ -127,8 +145,8 @@ static enum stat_line parse_json_line(const char *line, struct stat_row *row)
 		return json_object_get(object, "counter-value") ? STAT_LINE_DAMAGED : STAT_LINE_FOREIGN;
 	if (!member_decimal(object, "interval", &row->time))
 		row->time = 0;
-	row->starved = !row->counted && member_decimal(object, "pcnt-running", &running) && running == 0;
-	buf_printf(&place, "%.9f", row->time);
+	if (!member_decimal(object, "pcnt-running", &row->running))
+		row->running = 100;
 	for (size_t i = 0; i < ARRAY_SIZE(place_keys); i++) {
 		const json_t *member = json_object_get(object, place_keys[i]);
 
@@ -137,7 +155,7 @@ static enum stat_line parse_json_line(const char *line, struct stat_row *row)
 				   json_number_value(member));
 	}
 	row->event = spell_event(event);
-	row->place = buf_take(&place);
+	row->place = xstrdup(buf_text(&place));
 	return STAT_LINE_COUNT;
 }
 
@@ -194,13 +212,11 @@ static size_t join_event(const struct fields *fields, size_t at, struct buf *eve
 /* After the event come its cgroup and its spread, if any, then the running time and its share. */
 static void read_tail(const struct fields *fields, size_t at, struct stat_row *row, struct buf *place)
 {
-	double number;
-
 	for (; at < fields->count && !is_number(fields->items[at]); at++)
 		if (!strchr(fields->items[at], '%'))
 			buf_printf(place, " %s", fields->items[at]);
-	row->starved = !row->counted && at + 1 < fields->count &&
-		       parse_decimal(fields->items[at + 1], &number) && number == 0;
+	if (at + 1 >= fields->count || !parse_decimal(fields->items[at + 1], &row->running))
+		row->running = 100;
 }
 
 static bool parse_time(const char *text, double *time)
@@ -257,7 +273,7 @@ static enum stat_line parse_fields(const struct fields *fields, struct stat_row 
 
 		if (at == 0 || !parse_time(fields->items[0], &row->time))
 			row->time = 0;
-		for (size_t i = 0; i < at; i++)
+		for (size_t i = row->time > 0; i < at; i++)
 			buf_printf(&place, "%s ", fields->items[i]);
 		read_tail(fields, join_event(fields, at + 2, &event), row, &place);
 		row->event = spell_event(event.data);
@@ -269,20 +285,172 @@ static enum stat_line parse_fields(const struct fields *fields, struct stat_row 
 	return empty >= 3 ? STAT_LINE_NO_COUNT : STAT_LINE_FOREIGN;
 }
 
-enum stat_line stat_line_parse(const char *line, struct stat_row *row)
-{
-	enum stat_line result = STAT_LINE_FOREIGN;
+/* A word of the text for people, and the spaces before it. */
+struct word {
+	char *text;
+	size_t gap;
+};
 
-	if (strnlen(line, MAX_LINE) == MAX_LINE)
-		return result;
-	if (line[strspn(line, " \t")] == '{')
-		return parse_json_line(line, row);
+/* Some locales set the thousands apart by a space, which stays inside the word. */
+static size_t split_words(char *line, struct word *words)
+{
+	size_t count = 0;
+
+	for (size_t gap = 0; count < MAX_FIELDS; gap = 1) {
+		char *start = line + strspn(line, " \t"), *end = start + strcspn(start, " \t");
+
+		if (!*start)
+			break;
+		while (*end == ' ' &&
+		       (start + strlen("<not") == end
+				? text_after(start, "<not") != NULL
+				: start + strspn(start, DIGITS " ") >= end && strspn(end + 1, DIGITS) == 3))
+			end += 1 + strcspn(end + 1, " \t");
+		words[count++] = (struct word){ start, gap + (size_t)(start - line) };
+		line = end + (*end != '\0');
+		*end = '\0';
+	}
+	return count;
+}
+
+static bool looks_like_count(const char *word)
+{
+	for (const char *c = word; *c && !text_after(word, "<not "); c++)
+		if (!isdigit((unsigned char)*c) && (c == word || (isascii(*c) && !strchr(",.' ", *c))))
+			return false;
+	return true;
+}
+
+/* A count without a unit is whole, so whatever is not a digit sets digits apart. */
+static bool read_text_count(char *text, bool has_unit, struct stat_row *row)
+{
+	char *end = text;
+
+	row->counted = text[0] != '<';
+	if (!row->counted || has_unit)
+		return !row->counted || parse_grouped(text, &row->value);
+	for (const char *c = text; *c; c++)
+		if (isdigit((unsigned char)*c))
+			*end++ = *c;
+	*end = '\0';
+	return parse_double(text, &row->value);
+}
+
+/* Takes off the remarks that follow the event: a metric, the spread of -r, and the share of time counted. */
+static void cut_remarks(char *line, struct stat_row *row)
+{
+	char *bracket = strrchr(line, '('), *end = bracket ? strstr(bracket, "%)") : NULL;
+
+	if (end)
+		*end = '\0';
+	if (!end || !parse_decimal(text_trim(bracket + 1), &row->running))
+		row->running = 100;
+	if (end)
+		*bracket = '\0';
+	if ((end = strstr(line, " # ") ?: strstr(line, " ( +-")))
+		*end = '\0';
+}
+
+/* [time] [place] count [unit] event [[pmu]] [cgroup]. Without perf's heading, only its columns vouch for it.
+ */
+static enum stat_line parse_text_line(const char *line, bool has_heading, struct stat_row *row)
+{
+	CLEANUP(freep) char *copy = xstrdup(line);
+	CLEANUP(buf_release) struct buf place = { 0 };
+	struct word words[MAX_FIELDS];
+
+	cut_remarks(copy, row);
+
+	size_t count = split_words(copy, words), at = count;
+
+	for (size_t i = 0; i + 1 < count; i++)
+		if (looks_like_count(words[i].text) && !looks_like_count(words[i + 1].text))
+			at = i;
+	if (at == count)
+		return count ? STAT_LINE_FOREIGN : STAT_LINE_NO_COUNT;
+	if (text_equal(words[at + 1].text, "seconds")) {
+		if (!strstr(line, "time elapsed") || !parse_decimal(words[0].text, &row->value))
+			return STAT_LINE_NO_COUNT;
+		*row = (struct stat_row){ xstrdup("duration_time"),   xstrdup(""), 0,
+					  row->value * NS_PER_SECOND, 100,         true };
+		return STAT_LINE_COUNT;
+	}
+
+	bool has_unit = words[at + 1].gap == 1 && at + 2 < count && words[at + 2].text[0] != '[';
+	size_t name = at + 1 + has_unit, next = name + 1;
+
+	if (!has_heading && words[name].gap < 4)
+		return STAT_LINE_FOREIGN;
+	if (!read_text_count(words[at].text, has_unit, row))
+		return STAT_LINE_DAMAGED;
+	if (at == 0 || !parse_time(words[0].text, &row->time))
+		row->time = 0;
+	if (next < count && words[next].text[0] == '[' && words[next].gap == 1)
+		words[next++].text[-1] = ' ';
+	for (size_t i = row->time > 0; i < count; i++)
+		if (i < at || i >= next)
+			buf_printf(&place, "%s ", words[i].text);
+	row->event = spell_event(words[name].text);
+	row->place = xstrdup(buf_text(&place));
+	return STAT_LINE_COUNT;
+}
+
+static enum stat_line parse_row(const char *line, bool is_text, struct stat_row *row)
+{
+	enum stat_line result = is_text ? parse_text_line(line, true, row) : STAT_LINE_FOREIGN;
+
 	for (const char *separator = ";\t|,"; *separator && result == STAT_LINE_FOREIGN; separator++) {
+		if (!strchr(line, *separator))
+			continue;
+
 		CLEANUP(freep) char *copy = xstrdup(line);
 		struct fields fields = { .separator = *separator };
 
 		split(copy, &fields);
 		result = parse_fields(&fields, row);
 	}
-	return result;
+	return result == STAT_LINE_FOREIGN && !is_text ? parse_text_line(line, false, row) : result;
+}
+
+/* --per-thread names a place COMMAND-TID. */
+static bool is_thread(const char *place)
+{
+	const char *dash = strrchr(place, '-');
+
+	return dash && isdigit((unsigned char)dash[1]);
+}
+
+enum stat_line stat_line_parse(const char *line, bool *is_text, struct stat_row *row)
+{
+	const char *start = line + strspn(line, " \t\"");
+
+	if (strnlen(line, MAX_LINE) == MAX_LINE)
+		return STAT_LINE_FOREIGN;
+	if (!*start)
+		return STAT_LINE_NO_COUNT;
+	if (*start == '{')
+		return parse_json_line(line, row);
+	if (text_after(start, "# started on") || text_after(start, "Performance counter stats")) {
+		*is_text = *start == 'P';
+		return STAT_LINE_NEW_RUN;
+	}
+	if (*start != '#')
+		return parse_row(line, *is_text, row);
+	*is_text |= strstr(line, " counts ") && strstr(line, " events");
+	/* A thread's name may start as a comment does. */
+	if (parse_row(line, *is_text, row) != STAT_LINE_COUNT)
+		return STAT_LINE_NO_COUNT;
+	if (is_thread(row->place))
+		return STAT_LINE_COUNT;
+	free(row->event);
+	free(row->place);
+	return STAT_LINE_NO_COUNT;
+}
+
+bool stat_event_is_duration(const char *event)
+{
+	static const char name[] = "duration_time";
+	const char *bare = text_after(event, "tool/") ?: event;
+
+	return strncasecmp(bare, name, sizeof(name) - 1) == 0 && strchr(":/", bare[sizeof(name) - 1]);
 }

@@ -1,4 +1,4 @@
-/* One line of the output of `perf stat`, in any of its machine-readable shapes. */
+/* One line of the output of `perf stat`: its text for people, or that of -x or -j. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,21 +6,26 @@
 
 struct stat_row {
 	char *event;
-	char *place; /* the interval, CPU, core or thread, and cgroup, joined: equal only for the same
-			counting */
+	char *place; /* the CPU, core or thread, and the cgroup */
 	double time; /* the end of its interval, or 0 */
-	size_t run;  /* the caller's: which of a file's runs it is of */
 	double value;
+	double running; /* the percentage of the time in which it had a counter */
 	bool counted;
-	bool starved; /* not counted although it was enabled */
 };
 
 enum stat_line {
 	STAT_LINE_COUNT,
 	STAT_LINE_NO_COUNT, /* one of perf's, such as a further metric of the line before */
+	STAT_LINE_NEW_RUN,
 	STAT_LINE_FOREIGN,
 	STAT_LINE_DAMAGED, /* it has the shape of a count, whose value cannot be told */
 };
 
-/* Fills `row`, whose strings the caller frees, only for STAT_LINE_COUNT. */
-enum stat_line stat_line_parse(const char *line, struct stat_row *row);
+/*
+ * Fills `row`, whose strings the caller frees, only for STAT_LINE_COUNT. `is_text` starts false, and keeps
+ * whether a heading of the text for people was seen.
+ */
+enum stat_line stat_line_parse(const char *line, bool *is_text, struct stat_row *row);
+
+/* Whether an event's name is one of perf's spellings of duration_time. */
+bool stat_event_is_duration(const char *event);

@@ -120,6 +120,11 @@ bool spelling_parse(const char *text, struct spelling *spelling)
 
 	if (modifiers) {
 		*modifiers++ = '\0';
+		/* With several PMUs, some versions of perf write pmu/cycles:u/ for pmu/cycles/u. */
+		if (terms && !*modifiers && strchr(terms, ':')) {
+			modifiers = strchr(terms, ':');
+			*modifiers++ = '\0';
+		}
 		if (!parse_modifiers(modifiers, spelling))
 			return false;
 	}

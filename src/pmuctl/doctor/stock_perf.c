@@ -91,12 +91,13 @@ int stock_perf_rates(const struct perf_request *request, double *rates, struct e
 				 strerror(errno));
 
 	CLEANUP(freep) char *path = xasprintf("/proc/self/fd/%d", output_fd);
-	CLEANUP(buf_release) struct buf text = { 0 };
+	CLEANUP(lines_release) struct lines lines = { 0 };
 	CLEANUP(strings_release) struct strings warnings = { 0 };
 	CLEANUP(counts_freep) struct counts *counts = NULL;
-	int r = run(request, output_fd, error) ?: file_read_text(path, COUNTS_MAX_FILE_SIZE, &text, error);
+	int r = run(request, output_fd, error) ?: lines_open(&lines, path, error);
 
-	r = r ?: counts_parse("the output of perf", &text, &counts, &warnings, error);
+	lines.path = "the output of perf";
+	r = r ?: counts_read(&lines, &counts, &warnings, error);
 	if (r < 0)
 		return r;
 

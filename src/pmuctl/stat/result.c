@@ -89,7 +89,8 @@ static json_t *part_result(const struct task_part *part, double seconds, json_t 
 					    report_text("%s", selection->omissions[i].reason));
 	if (domain->kind == DOMAIN_CORE)
 		add_part_notes(part, &section, notes);
-	return json_pack("{ss ss* sf si so so so so so}", "pmu", domain->pmu->name, "core", domain->core,
+	return json_pack("{ss ss* so* sf si so so so so so}", "pmu", domain->pmu->name, "core", domain->core,
+			 "midr", domain->identity.midr ? json_sprintf("0x%08x", domain->identity.midr) : NULL,
 			 "cpu_seconds", estimate_time_ns(&part->estimate) / NS_PER_SECOND, "groups",
 			 (int)part->plan.n_groups, "metrics", section.metrics, "events", section.events,
 			 "estimated", section.estimated, "split", section.split, "absent", section.absent);

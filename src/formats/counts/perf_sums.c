@@ -5,6 +5,7 @@
 
 #include "base/keymap.h"
 #include "base/mem.h"
+#include "base/parse.h"
 #include "formats/counts/perf_stat.h"
 
 /* Rows wait in a batch, so that a file that a spreadsheet sorted by event still pairs them. */

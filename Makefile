@@ -10,7 +10,7 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 DAEMON_PACKAGES := libmicrohttpd jansson libsystemd libisal yaml-0.1 libcrypt gnutls
-PMUCTL_PACKAGES := jansson zlib gnutls libplist-2.0 libelf libcurl libpng
+PMUCTL_PACKAGES := jansson zlib gnutls libplist-2.0 libelf libcurl libpng libzstd
 DAEMON_LIBS = $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES)) -lm -ldl
 PMUCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(PMUCTL_PACKAGES)) -lm
 

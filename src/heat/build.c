@@ -134,7 +134,7 @@ static int place_sites(struct builder *builder, const char *samples_path, struct
 
 	if (r < 0 || !builder->sites.wants_symbols)
 		return r;
-	if (request->elf_path)
+	if (request->elf_path && !builder->map.is_rebased)
 		r = native_place_in_elf(request->elf_path, &builder->image, &builder->sites, trace,
 					&elf_error);
 	if (r < 0 && !trace->n_blocks)
@@ -170,14 +170,25 @@ int heat_build(const struct heat_build *request, struct lines *samples, struct h
 
 	if (r == 0 && request->elf_path)
 		r = load_elf(&builder, error);
-	builder.sites.wants_symbols =
-		request->elf_path ? !builder.map.is_rebased : !builder.map.entries.n_symbols;
+	builder.sites.wants_symbols = !builder.map.is_guest;
 	if (r == 0)
 		r = script_read(&reader, samples, error);
 	if (r < 0)
 		return r;
 	if (!trace->n_samples)
 		return no_samples(&reader, samples->path, error);
+
+	CLEANUP(freep) char *event = reader.taken.count ? script_event_name(reader.taken.names[0]) : NULL;
+
+	for (size_t i = 1; i < reader.taken.count; i++) {
+		CLEANUP(freep) char *other = script_event_name(reader.taken.names[i]);
+
+		if (!text_equal(event, other))
+			return error_set(error, -EINVAL,
+					 "%s: has samples of %s and of %s, which do not add up. Choose one "
+					 "with --event.",
+					 samples->path, reader.taken.names[0], reader.taken.names[i]);
+	}
 	sites_count(&builder.sites, trace);
 	trace->n_read = trace->n_samples;
 	trace->mask = UINT64_MAX;
@@ -186,12 +197,9 @@ int heat_build(const struct heat_build *request, struct lines *samples, struct h
 		return r;
 	sites_settle(&builder.sites, trace);
 	trace->source = xstrdup(basename(samples->path));
-	if (reader.taken.count > 1)
-		strings_addf(warnings,
-			     "%s: samples of %s and of %s are added together. Choose one with --event.",
-			     samples->path, reader.taken.names[0], reader.taken.names[1]);
-	else if (reader.taken.count && reader.has_periods && !builder.map.is_guest)
-		trace->unit = xstrdup(strstr(reader.taken.names[0], "-clock") ? HEAT_CPU_TIME_UNIT
-									      : reader.taken.names[0]);
+	if (event && reader.has_periods && !builder.map.is_guest)
+		trace->unit = xstrdup(strstr(event, "-clock")  ? HEAT_CPU_TIME_UNIT
+				      : reader.taken.count > 1 ? event
+							       : reader.taken.names[0]);
 	return 0;
 }

@@ -25,7 +25,8 @@ static bool may_be_in_file(const struct site *site, const char *path, const stru
 		return false;
 	if (site->symbol.module)
 		return names_file(site->symbol.module, path);
-	return site->in_chain || !image->relocated || in_pie_range(site->address);
+	/* A call chain's offset may be in any library. */
+	return site->in_chain ? !image->is_dynamic : !image->relocated || in_pie_range(site->address);
 }
 
 static bool in_code(const struct elf_image *image, uint64_t address)
@@ -95,6 +96,12 @@ static int explain_no_match(const char *path, const struct elf_image *image, con
 		if (symbol->name && symbol->module && names_file(symbol->module, path))
 			return 0;
 	}
+	if (image->is_dynamic && sites->items[0].in_chain && !sites->items[0].symbol.module)
+		return error_set(
+			error, -ENOENT,
+			"%s: the call chains do not say which file each offset is in. Run 'perf script' "
+			"with -G, or add dso to its -F.",
+			path);
 	return error_set(
 		error, -ENOENT, "%s: no sample %s this ELF file. Give the program that was recorded%s.", path,
 		image->relocated ? "can be placed for certain in" : "lies in a symbol of",
@@ -148,7 +155,7 @@ void native_place_by_name(struct sites *sites, struct heat_trace *trace)
 {
 	CLEANUP(keymap_release) struct keymap seen = { 0 };
 	uint32_t first_block = (uint32_t)trace->n_blocks;
-	bool any_name = false;
+	bool any_name = trace->n_blocks > 0;
 
 	for (size_t i = 0; i < sites->count; i++)
 		any_name |= sites->items[i].symbol.name != NULL;

@@ -10,5 +10,5 @@
 int native_place_in_elf(const char *path, const struct elf_image *image, struct sites *sites,
 			struct heat_trace *trace, struct error *error);
 
-/* Places all that are left, unless perf printed no symbol at all. */
+/* Places all that are left, so that the shares are of all samples; unless nothing has a name. */
 void native_place_by_name(struct sites *sites, struct heat_trace *trace);

@@ -8,8 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/mem.h"
 #include "base/text.h"
 #include "symbols/symtab.h"
+#include "table/cores.h"
 
 enum {
 	/* A width runs from the end of the word before to the end of this one. */
@@ -211,10 +213,13 @@ static void read_trailing_weight(const struct word *ip, uint64_t *weight)
 		word = next_word(word.end);
 }
 
-static bool read_heading(const struct script_reader *reader, const char *line, struct heading *heading)
+static bool read_heading(const struct script_reader *reader, const char *line, bool has_chain,
+			 struct heading *heading)
 {
 	struct script_sample *sample = &heading->sample;
-	const char *rest = line[0] == '#' && is_blank(line[1]) ? NULL : find_time(line, &sample->seconds);
+	/* Above a call chain a thread's name starts the line, and may start as a comment does. */
+	const char *rest =
+		line[0] == '#' && is_blank(line[1]) && !has_chain ? NULL : find_time(line, &sample->seconds);
 
 	if (!rest)
 		return false;
@@ -266,7 +271,23 @@ static bool event_matches(const struct word *event, const char *name)
 
 	const char *slash = memchr(event->start, '/', length_of(event));
 
-	return slash && has_name_at(event, slash + 1, name, ",/");
+	return slash && has_name_at(event, slash + 1, name, ",:/");
+}
+
+char *script_event_name(const char *event)
+{
+	CLEANUP(freep) char *head = xstrndup(event, strcspn(event, "/"));
+
+	if (strchr(event, '/') && pmu_name_is_core(head))
+		event += strlen(head) + 1;
+
+	/* A tracepoint's name has a colon of its own. */
+	const char *colon = strrchr(event, ':');
+	size_t length = strcspn(event, ",/");
+
+	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb/")])
+		length = MIN(length, (size_t)(colon - event));
+	return xstrndup(event, length);
 }
 
 /* A name that is too long is kept, and compared, as far as it fits. */
@@ -331,7 +352,8 @@ int script_read(struct script_reader *reader, struct lines *lines, struct error 
 		}
 		if (*line == '\t' && next_word(line).is_hex)
 			continue;
-		if (!read_heading(reader, line, &heading) || !accept_event(reader, &heading.event))
+		if (!read_heading(reader, line, lines_peek(lines) == '\t', &heading) ||
+		    !accept_event(reader, &heading.event))
 			continue;
 
 		/* A lone decimal number outside the columns is the period, if a call chain follows. */
@@ -418,6 +440,23 @@ size_t script_symbol_length(const char *tail)
 	return word.is_hex && word.width == PHYSICAL_WIDTH ? rest - PHYSICAL_WIDTH : length;
 }
 
+/* A BPF program is its own module. Only an offset, or the same name again, shows where the name ends. */
+static char *find_bare_module(char *tail)
+{
+	const char *name = skip_blanks(tail), *plus = strrchr(tail, '+');
+
+	for (char *start = tail; (start = strstr(start, " (")); start++) {
+		bool follows_offset = plus && plus < start && text_after(plus, "+0x") &&
+				      !memchr(plus, ' ', (size_t)(start - plus));
+		size_t length = (size_t)(start - name);
+
+		if (follows_offset || text_after(name, "[unknown] (") ||
+		    (start > name && strncmp(start + 2, name, length) == 0 && start[2 + length] == ')'))
+			return start;
+	}
+	return NULL;
+}
+
 /* A C++ name has brackets of its own, and so has "/a/b (deleted)". */
 static char *cut_module(char *tail)
 {
@@ -427,6 +466,8 @@ static char *cut_module(char *tail)
 		start = strstr(tail, " ([");
 	if (!start)
 		start = strstr(tail, " (inlined)");
+	if (!start)
+		start = find_bare_module(tail);
 	if (!start || !end || end < start)
 		return NULL;
 	*start = *end = '\0';

@@ -31,6 +31,9 @@ struct script_reader {
 
 int script_read(struct script_reader *reader, struct lines *lines, struct error *error);
 
+/* The event without its core PMU, terms and modifiers. The caller frees it. */
+char *script_event_name(const char *event);
+
 /* What perf printed after an address: "name+0x1f (/path)". Either text is NULL if perf gave or knew none. */
 struct script_symbol {
 	char *name, *module;

@@ -53,7 +53,7 @@ static int build(const struct options *options)
 {
 	CLEANUP(heat_trace_release) struct heat_trace trace = { 0 };
 	CLEANUP(strings_release) struct strings warnings = { 0 };
-	CLEANUP(outfile_release) struct outfile file = { 0 };
+	CLEANUP(outfile_release) struct outfile file = { .is_private = true };
 	const char *output = options->output || options->json ? options->output : "-";
 	struct error error;
 	int r = output ? outfile_open(&file, output, &error) : 0;

@@ -75,7 +75,6 @@ static int open_events(struct session *session, struct error *error)
 
 static char *describe_source(const struct options *options)
 {
-	CLEANUP(buf_release) struct buf text = { 0 };
 	char name[64] = "";
 
 	if (options->all)
@@ -84,9 +83,8 @@ static char *describe_source(const struct options *options)
 		host_read_text(name, sizeof(name), options->host.procfs, "%d/comm", (int)options->pid);
 		return xasprintf("%s, process %d", name, (int)options->pid);
 	}
-	for (char **word = options->command; *word; word++)
-		buf_printf(&text, "%s%s", word == options->command ? "" : " ", *word);
-	return xstrndup(text.data, MIN(text.length, 200));
+	/* Arguments can hold passwords, and traces are passed around. */
+	return xstrdup(basename(options->command[0]));
 }
 
 static int start(struct session *session, struct error *error)
@@ -118,7 +116,7 @@ static int start(struct session *session, struct error *error)
 
 static int record(const struct options *options)
 {
-	CLEANUP(session_release) struct session session = { .options = options };
+	CLEANUP(session_release) struct session session = { .options = options, .file.is_private = true };
 	struct heat_trace *trace = &session.trace;
 	struct error error;
 	int r = start(&session, &error);

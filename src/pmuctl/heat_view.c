@@ -5,10 +5,22 @@
 #include "pmuctl/command.h"
 #include "pmuctl/heat_output.h"
 
+/* They tell where the kernel was loaded, which it hides from other users. */
+static bool has_kernel_addresses(const struct heat_trace *trace)
+{
+	for (size_t i = 0; i < trace->n_blocks; i++)
+		if (trace->blocks[i].address >> 63)
+			return true;
+	for (size_t i = 0; i < trace->modules.count; i++)
+		if (text_after(trace->modules.items[i], "[kernel"))
+			return true;
+	return false;
+}
+
 static int write_view(const struct heat_layout *layout, struct heat_style style, const char *path,
 		      struct error *error)
 {
-	CLEANUP(outfile_release) struct outfile file = { 0 };
+	CLEANUP(outfile_release) struct outfile file = { .is_private = has_kernel_addresses(layout->trace) };
 	const char *extension = strrchr(path, '.');
 	int r = outfile_open(&file, path, error);
 

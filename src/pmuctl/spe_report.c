@@ -71,12 +71,13 @@ static void write_series(struct report *report)
 
 	report->series.pmu = "arm_spe_0";
 	report->series.period = file->period;
+	report->series.withheld = !file->period;
 	report->series.spans = file->spans;
 	report->series.skipped_bytes = file->skipped_bytes;
 	spe_series_expose(&report->series, 1, &expose);
 	expose_finish(&expose);
 	if (!file->period)
-		log_info("the file does not give its period, so each record counts as 1. Give it with "
+		log_warn("the file does not give its period, so the totals are left out. Give it with "
 			 "--period.");
 }
 

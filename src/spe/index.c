@@ -10,6 +10,8 @@ struct scan {
 	uint64_t end;
 	bool end_announced; /* what the file lacks is counted already */
 	const struct spe_track *open_run;
+	struct error *error;
+	int unpack_failure;
 };
 
 struct spe_track *spe_index_track(struct spe_index *index, size_t number)
@@ -119,6 +121,18 @@ static void add_piped_attr(struct spe_index *index, const uint8_t *body, size_t 
 		spe_index_add_attr(index, body, attr_size, body + attr_size, (size - attr_size) / 8);
 }
 
+static void add_compressed(struct scan *scan, const uint8_t *record, size_t size, uint64_t offset)
+{
+	bool is_padded = read_header(record).type == PERFDATA_COMPRESSED2;
+	size_t start = is_padded ? 16 : 8,
+	       length = is_padded ? (size_t)MIN(read_u64(record + 8), size - 16) : size - 8;
+
+	if (!scan->unpack_failure && offset < INPUT_UNPACKED_START)
+		scan->unpack_failure = input_unpack(scan->window.input, record + start, length, scan->error);
+	if (scan->unpack_failure)
+		scan->index->summary.skipped_bytes += size;
+}
+
 /* The least size of each record that we read; a shorter one is damage. */
 static size_t least_size(uint32_t type)
 {
@@ -138,6 +152,7 @@ static size_t least_size(uint32_t type)
 	case PERF_RECORD_ITRACE_START:
 	case PERFDATA_ATTR:
 	case PERFDATA_FEATURE:
+	case PERFDATA_COMPRESSED2:
 		return 16;
 	case PERFDATA_TRACING_DATA:
 		return 12;
@@ -176,6 +191,10 @@ static uint64_t add_record(struct scan *scan, const uint8_t *record, size_t size
 		memcpy(&index->clock, record, MIN(size, sizeof(index->clock)));
 		if (index->clock.shift >= 64)
 			index->clock.mult = 0;
+		break;
+	case PERFDATA_COMPRESSED:
+	case PERFDATA_COMPRESSED2:
+		add_compressed(scan, record, size, offset);
 		break;
 	case PERFDATA_ATTR:
 		add_piped_attr(index, record + 8, size - 8);
@@ -319,6 +338,15 @@ static int scan_perfdata(struct scan *scan, struct error *error)
 	return 0;
 }
 
+/* `perf record -z` packs the kernel's records, but not the AUX bytes. */
+static int scan_unpacked(struct scan *scan)
+{
+	scan->end = INPUT_UNPACKED_START + scan->window.input->unpacked_size;
+	scan->open_run = NULL;
+	scan_records(scan, INPUT_UNPACKED_START);
+	return scan->unpack_failure == -EBADMSG ? 0 : scan->unpack_failure;
+}
+
 static int compare_changes(const void *left, const void *right)
 {
 	const struct spe_change *a = left, *b = right;
@@ -351,7 +379,9 @@ static int finish(struct spe_index *index, const struct input *input, struct err
 
 int spe_index_build(struct spe_index *index, struct input *input, struct error *error)
 {
-	struct scan scan = { index, { .input = input, .capacity = WINDOW_SIZE }, .end = input->size };
+	struct scan scan = {
+		index, { .input = input, .capacity = WINDOW_SIZE }, .end = input->size, .error = error
+	};
 	size_t magic_size = (size_t)MIN(input->size, strlen(PERFDATA_MAGIC));
 	const uint8_t *magic = window_get(&scan.window, 0, magic_size);
 	int r = 0;
@@ -360,7 +390,7 @@ int spe_index_build(struct spe_index *index, struct input *input, struct error *
 		r = error_set(error, -EINVAL, "%s: is empty. Name a perf.data or raw SPE bytes.",
 			      input->name);
 	} else if (magic && memcmp(magic, PERFDATA_MAGIC, magic_size) == 0) {
-		r = scan_perfdata(&scan, error) ?: finish(index, input, error);
+		r = scan_perfdata(&scan, error) ?: scan_unpacked(&scan) ?: finish(index, input, error);
 	} else if (magic && magic_size == 8 && memcmp(magic, "2ELIFREP", 8) == 0) {
 		r = error_set(error, -EINVAL,
 			      "%s: is a perf.data of the other byte order. Read it with perf.", input->name);

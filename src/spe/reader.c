@@ -261,11 +261,24 @@ static void apply_changes(struct reader *reader)
 	}
 }
 
+/*
+ * The driver raises a short period to the core's minimum; since Linux 6.17, only to 256. Returns 0 where the
+ * file holds a short one, such as the 1 of old versions of perf, and not that minimum.
+ */
+static uint32_t effective_period(const struct spe_index *index, const struct spe_track *track)
+{
+	enum { USUAL_MIN_INTERVAL = 1024 };
+	bool is_relaxed = strverscmp(index->release, "6.17") >= 0;
+
+	if (!index->period || (!is_relaxed && !track->min_interval && index->period < USUAL_MIN_INTERVAL))
+		return 0;
+	return spe_round_period(index->period, MAX(is_relaxed ? 0 : track->min_interval, SPE_PERIOD_STEP));
+}
+
 static void start_cursor(struct reader *reader, struct cursor *cursor, const struct spe_track *track,
 			 size_t buffer_size)
 {
 	struct spe_index *index = &reader->index;
-	uint32_t min_interval = MAX(track->min_interval, SPE_PERIOD_STEP);
 
 	*cursor = (struct cursor){
 		.track = track,
@@ -273,7 +286,7 @@ static void start_cursor(struct reader *reader, struct cursor *cursor, const str
 		.switches = { .input = &reader->input, .capacity = SMALLEST_BUFFER },
 		.sample = { .cpu = track->cpu,
 			    .midr = track->midr ?: index->midr,
-			    .period = index->period ? spe_round_period(index->period, min_interval) : 0 },
+			    .period = effective_period(index, track) },
 		.due_ns = NEVER,
 		.running = { -1, -1 },
 	};

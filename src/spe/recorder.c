@@ -346,7 +346,6 @@ int spe_record(const struct host *host, const struct spe_devices *devices,
 		.options = *recording,
 		.pid = recording->cpu_wide || !child->pid ? -1 : child->pid,
 	};
-	char release[128];
 
 	for (size_t i = 0; i < devices->count; i++)
 		recorder.recorded.period =
@@ -366,8 +365,7 @@ int spe_record(const struct host *host, const struct spe_devices *devices,
 	uint32_t midr = common_midr(&recorder);
 
 	follow(&recorder, child);
-	host_read_text(release, sizeof(release), host->procfs, "sys/kernel/osrelease");
-	r = spe_writer_finish(&recorder.writer, release, midr, error);
+	r = spe_writer_finish(&recorder.writer, host, midr, error);
 	*recorded = recorder.recorded;
 	recorded->aux_bytes = recorder.writer.aux_bytes;
 	return r;

@@ -30,7 +30,7 @@ struct spe_weighted {
 /* Start it zeroed. Its owner fills in the first members. */
 struct spe_series {
 	const char *pmu;
-	bool withheld; /* nothing is being sampled, so a rate of 0 would be wrong */
+	bool withheld; /* nothing is sampled, or the period is not known, so totals would be wrong */
 	uint32_t period;
 	uint64_t skipped_bytes;
 	struct spe_spans spans;

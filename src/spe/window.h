@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -12,11 +13,22 @@ struct input {
 	int fd;
 	uint64_t size;
 	int failure; /* the first -errno of a read */
+
+	/* What perf compressed, once unpacked. It is read at offsets from INPUT_UNPACKED_START. */
+	FILE *unpacked;
+	uint64_t unpacked_size;
+	struct ZSTD_DCtx_s *zstd;
 };
 
-/* "-" is standard input. What cannot seek is first copied to a temporary file. */
+#define INPUT_UNPACKED_START (UINT64_C(1) << 62)
+
+/* "-" is standard input, and a folder is that of `perf record --kcore`. What cannot seek is first copied to a
+ * temporary file. */
 int input_open(struct input *input, const char *path, struct error *error);
 void input_close(struct input *input);
+
+/* Takes the next piece of the zstd stream of `perf record -z`. Damage gives -EBADMSG. */
+int input_unpack(struct input *input, const uint8_t *bytes, size_t size, struct error *error);
 
 /* Set `input` and `capacity`, and zero the rest. */
 struct window {

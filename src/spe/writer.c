@@ -7,7 +7,7 @@
 #include "base/mem.h"
 #include "spe/decoder.h"
 
-enum { TEXT_FEATURE_SIZE = 128, FIXED_FEATURES_SIZE = 512, LARGEST_PENDING = 1 << 20 };
+enum { FIXED_FEATURES_SIZE = 2048, LARGEST_PENDING = 1 << 20 };
 
 static int write_at(const struct spe_writer *writer, uint64_t offset, const void *bytes, size_t size)
 {
@@ -194,62 +194,14 @@ void spe_writer_end_round(struct spe_writer *writer)
 	write_header(writer);
 }
 
-static void add_text_feature(struct buf *body, const char *text)
-{
-	char padded[TEXT_FEATURE_SIZE] = "";
-
-	snprintf(padded, sizeof(padded), "%s", text);
-	buf_add(body, &(uint32_t){ sizeof(padded) }, sizeof(uint32_t));
-	buf_add(body, padded, sizeof(padded));
-}
-
-/* Returns the bits of the features, which go to `out` in their order. */
-static uint64_t format_features(const struct spe_writer *writer, const char *release, uint32_t midr,
-				struct buf *out)
-{
-	struct {
-		unsigned bit;
-		struct buf body;
-	} features[] = { { .bit = PERFDATA_FEATURE_OSRELEASE },
-			 { .bit = PERFDATA_FEATURE_CPUID },
-			 { .bit = PERFDATA_FEATURE_AUXTRACE } };
-	CLEANUP(freep) char *cpuid = xasprintf("0x%016" PRIx32, midr);
-	uint64_t bits = 0;
-
-	if (*release)
-		add_text_feature(&features[0].body, release);
-	if (midr)
-		add_text_feature(&features[1].body, cpuid);
-	buf_add(&features[2].body, &(uint64_t){ writer->n_chunks }, sizeof(uint64_t));
-	if (writer->n_chunks)
-		buf_add(&features[2].body, writer->chunks, writer->n_chunks * sizeof(*writer->chunks));
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
-		bits |= (uint64_t)(features[i].body.length > 0) << features[i].bit;
-
-	struct perfdata_section section = {
-		writer->end + (size_t)__builtin_popcountll(bits) * sizeof(section), 0
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
-		section = (struct perfdata_section){ section.offset + section.size, features[i].body.length };
-		if (section.size)
-			buf_add(out, &section, sizeof(section));
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
-		buf_add(out, buf_text(&features[i].body), features[i].body.length);
-		buf_release(&features[i].body);
-	}
-	return bits;
-}
-
-int spe_writer_finish(struct spe_writer *writer, const char *release, uint32_t midr, struct error *error)
+int spe_writer_finish(struct spe_writer *writer, const struct host *host, uint32_t midr, struct error *error)
 {
 	CLEANUP(buf_release) struct buf features = { 0 };
 	int fd = fileno(writer->file.stream);
 
 	spe_writer_end_round(writer);
 
-	uint64_t bits = format_features(writer, release, midr, &features);
+	uint64_t bits = spe_writer_format_features(writer, host, midr, &features);
 	int r = write_at(writer, writer->end, features.data, features.length);
 
 	if (r == 0)

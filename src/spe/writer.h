@@ -44,4 +44,8 @@ void spe_writer_add_aux(struct spe_writer *writer, struct perfdata_auxtrace auxt
 void spe_writer_end_round(struct spe_writer *writer);
 
 /* Adds the features; a MIDR of 0 is left out. Reports any write that failed. */
-int spe_writer_finish(struct spe_writer *writer, const char *release, uint32_t midr, struct error *error);
+int spe_writer_finish(struct spe_writer *writer, const struct host *host, uint32_t midr, struct error *error);
+
+/* In writer_features.c: the table of features and their bodies. Returns their bits. */
+uint64_t spe_writer_format_features(const struct spe_writer *writer, const struct host *host, uint32_t midr,
+				    struct buf *out);

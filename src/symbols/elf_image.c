@@ -149,11 +149,13 @@ int elf_image_load(const char *path, struct elf_image *image, struct error *erro
 	if (r < 0)
 		return r;
 	*image = (struct elf_image){ .relocated = file.header.e_type == ET_DYN };
-	for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++)
+	for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++) {
+		image->is_dynamic |= segment.p_type == PT_DYNAMIC;
 		if (segment.p_type == PT_LOAD)
 			*ARRAY_APPEND(image->segments, image->n_segments) =
 				(struct elf_segment){ segment.p_offset, segment.p_filesz, segment.p_vaddr,
 						      segment.p_flags & PF_X };
+	}
 	if (!add_symbols(&image->symtab, &file, SHT_SYMTAB) && !add_debug_symbols(&image->symtab, file.elf))
 		add_symbols(&image->symtab, &file, SHT_DYNSYM);
 	symtab_fill_sizes(&image->symtab, LARGEST_UNSIZED_FUNCTION);

@@ -14,7 +14,8 @@ struct elf_image {
 	struct symtab symtab; /* functions and objects, indexed */
 	struct elf_segment *segments;
 	size_t n_segments;
-	bool relocated; /* PIE or a shared library */
+	bool relocated;  /* PIE or a shared library */
+	bool is_dynamic; /* its processes hold other files too */
 };
 
 /* Takes .symtab; for a stripped file, that of its file under /usr/lib/debug, or else .dynsym. */

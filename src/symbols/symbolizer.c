@@ -5,6 +5,8 @@
 #include <search.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/mem.h"
@@ -39,6 +41,8 @@ struct process {
 	struct mapping *mappings; /* sorted and disjoint */
 	size_t n_mappings;
 	bool seen_running, jit_loaded;
+	uid_t owner;    /* root if it is not known */
+	time_t started; /* no later than this; 0 if it is not known */
 	struct symtab jit;
 };
 
@@ -46,6 +50,7 @@ struct symbolizer {
 	const struct host *host;
 	void *processes, *modules; /* tsearch() trees */
 	bool checks_inodes, kernel_loaded;
+	time_t live_since; /* 0 for a recording of another time */
 	struct symtab kernel;
 };
 
@@ -95,6 +100,7 @@ void symbolizer_ignore_kernel(struct symbolizer *symbolizer)
 void symbolizer_check_inodes(struct symbolizer *symbolizer)
 {
 	symbolizer->checks_inodes = true;
+	symbolizer->live_since = time(NULL);
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -113,7 +119,9 @@ static struct process *get_process(struct symbolizer *symbolizer, pid_t pid)
 		out_of_memory();
 	if (*slot == &key) {
 		*slot = xmalloc(sizeof(key));
-		**slot = (struct process){ .pid = pid, .own_pid = pid, .root = xstrdup("") };
+		**slot = (struct process){
+			.pid = pid, .own_pid = pid, .root = xstrdup(""), .started = symbolizer->live_since
+		};
 	}
 	return *slot;
 }
@@ -214,6 +222,7 @@ static void fork_process(struct symbolizer *symbolizer, pid_t pid, pid_t parent_
 
 	free(process->root);
 	process->root = xstrdup(parent->root);
+	process->owner = parent->owner;
 	process->n_mappings = 0;
 	for (size_t i = 0; i < parent->n_mappings; i++)
 		*ARRAY_APPEND(process->mappings, process->n_mappings) = parent->mappings[i];
@@ -264,6 +273,24 @@ static int read_listing(struct buf *text, const char *path)
 	return S_ISREG(status.st_mode) ? file_read(path, LARGEST_LISTING, text, NULL) : -EINVAL;
 }
 
+static void read_owner_and_start(const struct host *host, struct process *process)
+{
+	enum { STATE_FIELD = 3, START_FIELD = 22 };
+	CLEANUP(freep) char *path = xasprintf("%s/%d/stat", host->procfs, (int)process->pid);
+	CLEANUP(buf_release) struct buf text = { 0 };
+	const char *field = read_listing(&text, path) < 0 ? NULL : strrchr(buf_text(&text), ')');
+	struct timespec uptime;
+	struct stat status;
+
+	for (int number = STATE_FIELD; field && number <= START_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	if (!field || stat(path, &status) < 0 || clock_gettime(CLOCK_BOOTTIME, &uptime) < 0)
+		return;
+	process->owner = status.st_uid;
+	process->started = time(NULL) - uptime.tv_sec +
+			   (time_t)(strtoull(field, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 static void find_container(const struct host *host, struct process *process)
 {
 	CLEANUP(freep) char *root = xasprintf("%s/%d/root", host->procfs, (int)process->pid);
@@ -272,6 +299,7 @@ static void find_container(const struct host *host, struct process *process)
 	struct stat ours, theirs;
 
 	process->seen_running = true;
+	read_owner_and_start(host, process);
 	if (stat("/", &ours) == 0 && stat(root, &theirs) == 0 &&
 	    (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)) {
 		free(process->root);
@@ -377,6 +405,17 @@ static bool locate_in_file(const struct mapping *mapping, uint64_t address, stru
 				 module->path, location);
 }
 
+/* Process ids are reused and anyone may write in /tmp, so the map must be this process's by owner and age. */
+static bool read_jit_map(struct buf *text, const char *path, const struct process *process)
+{
+	enum { CLOCK_SLACK_SECONDS = 2 };
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_mtime >= process->started - CLOCK_SLACK_SECONDS &&
+	       (status.st_uid == process->owner || status.st_uid == geteuid() || status.st_uid == 0) &&
+	       read_listing(text, path) >= 0;
+}
+
 /* A service may have a /tmp of its own, which only its view of the root shows, and only while it runs. */
 static void load_jit_map(const struct host *host, struct process *process)
 {
@@ -386,7 +425,10 @@ static void load_jit_map(const struct host *host, struct process *process)
 	CLEANUP(freep) char *lasting = xasprintf("%s/tmp/perf-%d.map", process->root, own_pid);
 	CLEANUP(buf_release) struct buf text = { 0 };
 
-	if ((process->seen_running && read_listing(&text, theirs) >= 0) || read_listing(&text, lasting) >= 0)
+	if (process->started && !process->seen_running)
+		read_owner_and_start(host, process);
+	if ((process->seen_running && read_jit_map(&text, theirs, process)) ||
+	    read_jit_map(&text, lasting, process))
 		symtab_add_jit_map(&process->jit, text.data);
 	symtab_index(&process->jit);
 	process->jit_loaded = true;

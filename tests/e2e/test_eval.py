@@ -197,7 +197,7 @@ def test_a_long_recording_is_read_as_a_stream(tmp_path):
     with open(tmp_path / "long.csv", "w") as file:
         file.writelines(interval.replace("T", str(second)) for second in range(1, 3200))
     assert (tmp_path / "long.csv").stat().st_size > 64 << 20
-    done = process.run("prlimit", f"--data={48 << 20}", paths.PMUCTL, "eval", "--json", TELEMETRY,
+    done = process.run("prlimit", f"--data={48 << 20}", paths.pmuctl(), "eval", "--json", TELEMETRY,
                        tmp_path / "long.csv")
     assert json.loads(done.stdout) == {"ipc": 2}
 

@@ -225,14 +225,14 @@ static void test_weights(void **state)
 {
 	static const double counts[] = { 100, 50, 7 }, want[] = { 50, 100, 7, 2, 2 };
 	CLEANUP(table_freep)
-	struct table *table =
-		resolve("{'version': 1, 'events': {'x': {'code': 1}}, 'metrics': {"
-			"'divisor': {'formula': '1000 * x / inst_retired'}, 'none': {'formula': '1 - x / "
-			"inst_retired'},"
-			"'given': {'formula': 'x / inst_retired', 'weight': 'x'}, 'rate': {'formula': 'x / "
-			"(duration_time * 1e6)'},"
-			"'given_rate': {'formula': 'x / duration_time', 'weight': 'duration_time'}}}",
-			V2);
+	struct table *table = resolve(
+		"{'version': 1, 'remove': {'metrics': ['ipc']}, 'events': {'x': {'code': 1}}, 'metrics': {"
+		"'divisor': {'formula': '1000 * x / inst_retired'}, 'none': {'formula': '1 - x / "
+		"inst_retired'},"
+		"'given': {'formula': 'x / inst_retired', 'weight': 'x'}, 'rate': {'formula': 'x / "
+		"(duration_time * 1e6)'},"
+		"'given_rate': {'formula': 'x / duration_time', 'weight': 'duration_time'}}}",
+		V2);
 	CLEANUP(selection_freep)
 	struct selection *selection = must_select((struct selection_request){ .table = table });
 
@@ -270,7 +270,7 @@ static void test_each_pmu_takes_its_own(void **state)
 
 	(void)state;
 	assert_int_equal(core->n_events, 2);
-	assert_int_equal(core->n_metrics, 0);
+	assert_int_equal(core->n_metrics, 1); /* IPC */
 	assert_non_null(strstr(reason_for(core, "mixed"), "different PMUs"));
 	assert_non_null(strstr(reason_for(core, "apart"), "different PMUs"));
 	assert_string_equal(reason_for(core, "share"), "");

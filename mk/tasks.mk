@@ -13,7 +13,7 @@ WITH_SUPPORT := PYTHONPATH=tests BUILD=$(BUILD) $(PYTHON)
 run:
 	@$(NEED)
 	+@$(SUBMAKE) -s all
-	scripts/as-root $(BUILD)/pmu-exporter $(ARGS)
+	scripts/as-root $(BUILD)/pmu-exporter $(if $(findstring --web.listen-address,$(ARGS)),,--web.listen-address=localhost:10074) $(ARGS)
 
 test:
 	@$(NEED) $(TEST_PACKAGES)

@@ -13,6 +13,7 @@ struct daemon {
 	struct http_server *server;
 	struct opener *opener;
 	struct sharing *sharing;
+	int reload_fd;
 
 	pthread_mutex_t lock;
 	struct sampler *sampler;

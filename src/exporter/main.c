@@ -14,11 +14,12 @@
 #include "exporter/footprint.h"
 #include "exporter/opener.h"
 #include "exporter/service.h"
+#include "host/reload.h"
 #include "host/sharing.h"
 
 #define STATUS_INTERVAL_NS (10 * NS_PER_SECOND)
 
-enum { WOKEN_BY_SIGNAL = 1, WOKEN_BY_SHARING = 2, WOKEN_BY_OPENER = 4, N_WAKERS = 3 };
+enum { WOKEN_BY_SIGNAL = 1, WOKEN_BY_SHARING = 2, WOKEN_BY_OPENER = 4, WOKEN_BY_RELOAD = 8, N_WAKERS = 4 };
 
 struct loop {
 	struct daemon *daemon;
@@ -68,6 +69,7 @@ static int watch_wakers(struct loop *loop, struct error *error)
 	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (loop->epoll_fd >= 0 && watch(loop, loop->signal_fd, EPOLLIN, WOKEN_BY_SIGNAL) &&
 	    watch(loop, sharing_fd(loop->daemon->sharing), EPOLLIN, WOKEN_BY_SHARING) &&
+	    watch(loop, loop->daemon->reload_fd, EPOLLIN, WOKEN_BY_RELOAD) &&
 	    watch(loop, opener_fd(loop->daemon->opener), 0, WOKEN_BY_OPENER))
 		return 0;
 	return error_set(error, negative_errno(),
@@ -98,10 +100,16 @@ static int take_resources(struct daemon *daemon, struct error *error)
 		return r;
 	if (sharing_open(settings->runtime_directory, &daemon->sharing, error) < 0)
 		log_warn("'pmuctl exclusive' cannot pause this daemon: %s", error->message);
+	else
+		daemon->reload_fd = reload_listen(settings->runtime_directory);
 	for (size_t i = 0; i < settings->config_paths.count; i++)
 		strings_add(&files, settings->config_paths.items[i]);
 	http_server_list_files(daemon->server, &files);
-	return opener_start(&settings->host, settings->user, &files, &daemon->opener, error);
+
+	unsigned grants = (settings->spe ? OPENER_GRANT_SPE : 0) |
+			  (settings->cgroups.globs.count ? OPENER_GRANT_CGROUPS : 0);
+
+	return opener_start(&settings->host, settings->user, grants, &files, &daemon->opener, error);
 }
 
 static int start(struct loop *loop, struct error *error)
@@ -186,6 +194,11 @@ static int run(struct loop *loop)
 			log_error("the privileged opener has died, so the daemon stops. Start it again.");
 			return EXIT_FAILURE;
 		}
+		for (int request;
+		     wakers & WOKEN_BY_RELOAD && (request = reload_accept(daemon->reload_fd)) >= 0;) {
+			daemon_reload(daemon);
+			reload_answer(request, daemon->reload_fault);
+		}
 		if (wakers & WOKEN_BY_SHARING)
 			daemon_follow_sharing(daemon);
 	}
@@ -193,7 +206,7 @@ static int run(struct loop *loop)
 
 int main(int argc, char **argv)
 {
-	struct daemon daemon = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct daemon daemon = { .reload_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER };
 	CLEANUP(loop_release) struct loop loop = { .daemon = &daemon, .signal_fd = -1, .epoll_fd = -1 };
 	struct error error;
 	int status = settings_parse(&daemon.settings, argc, argv);

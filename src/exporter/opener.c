@@ -19,6 +19,7 @@ enum { EXIT_WAIT_MS = 2000 };
 
 struct opener {
 	pid_t pid;
+	unsigned grants;
 	int channel;
 	int life_fd;          /* a pipe whose other end only the opener has */
 	pthread_mutex_t lock; /* one request at a time */
@@ -127,8 +128,8 @@ static int fork_opener(struct opener *opener, const struct host *host, const str
 
 	opener->pid = fork();
 	if (opener->pid == 0)
-		opener_serve(
-			&(struct opener_setup){ host, &opener->files, account, its_channel, its_life_fd });
+		opener_serve(&(struct opener_setup){ host, &opener->files, account, opener->grants,
+						     its_channel, its_life_fd });
 	return opener->pid < 0 ? negative_errno() : 0;
 }
 
@@ -149,8 +150,8 @@ static int launch(struct opener *opener, const struct host *host, const struct a
 	return greeting.code < 0 ? error_set(error, greeting.code, "%s", greeting.error.message) : 0;
 }
 
-int opener_start(struct host *host, const char *user, const struct strings *files, struct opener **opener,
-		 struct error *error)
+int opener_start(struct host *host, const char *user, unsigned grants, const struct strings *files,
+		 struct opener **opener, struct error *error)
 {
 	struct account found;
 	const struct account *account = getuid() == 0 || geteuid() == 0 ? &found : NULL;
@@ -161,7 +162,9 @@ int opener_start(struct host *host, const char *user, const struct strings *file
 
 	struct opener *made = xmalloc(sizeof(*made));
 
-	*made = (struct opener){ .channel = -1, .life_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*made = (struct opener){
+		.grants = grants, .channel = -1, .life_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER
+	};
 	for (size_t i = 0; account && files && i < files->count; i++)
 		strings_add(&made->files, files->items[i]);
 	open_first_reads(made);

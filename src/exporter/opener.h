@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "exporter/opener_request.h"
 #include "host/host.h"
 
 #define OPENER_DEFAULT_USER "nobody"
@@ -17,8 +18,8 @@ struct opener;
  * `files` (or NULL) are those that a reload reads again. If only root may read one, file_read() gets it
  * through the opener from now on.
  */
-int opener_start(struct host *host, const char *user, const struct strings *files, struct opener **opener,
-		 struct error *error);
+int opener_start(struct host *host, const char *user, unsigned grants, const struct strings *files,
+		 struct opener **opener, struct error *error);
 
 /* Any event on this descriptor means that the opener has died. It may be -1, which poll() ignores. */
 int opener_fd(const struct opener *opener);

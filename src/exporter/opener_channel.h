@@ -15,7 +15,8 @@ struct opener_setup {
 	const struct host *host;
 	const struct strings *files;
 	const struct account *account; /* or NULL, to stay who it is */
-	int channel, life_fd;          /* every other descriptor is closed */
+	unsigned grants;
+	int channel, life_fd; /* every other descriptor is closed */
 };
 
 /* The first message. After it, each request is answered by an int32_t: 0 with a descriptor, or -errno. */

@@ -83,10 +83,13 @@ static bool probes_or_traces(const char *pmu)
 	return false;
 }
 
-static bool is_allowed(const struct opener_request *request, const char *pmu)
+static bool is_allowed(const struct opener_request *request, const char *pmu, unsigned grants)
 {
 	bool counts = !request->sample_period && !request->sample_type && !request->aux_watermark;
 
+	if (text_after(pmu ?: "", "arm_spe") ? !(grants & OPENER_GRANT_SPE)
+					     : !counts && !(grants & OPENER_GRANT_CGROUPS))
+		return false;
 	if (request->type == PERF_TYPE_SOFTWARE && request->config == PERF_COUNT_SW_CPU_CLOCK && !counts)
 		return request->sample_type == (PERF_SAMPLE_READ | PERF_SAMPLE_CGROUP) &&
 		       request->sample_period >= SHORTEST_CLOCK_PERIOD_NS;
@@ -120,12 +123,13 @@ uint32_t opener_request_pmu_type(const struct opener_request *request)
 	return request->type >= PERF_TYPE_MAX ? request->type : 0;
 }
 
-int opener_request_check(const struct opener_request *request, const char *pmu, struct perf_event_attr *attr)
+int opener_request_check(const struct opener_request *request, const char *pmu, unsigned grants,
+			 struct perf_event_attr *attr)
 {
 	if (request->type >= PERF_TYPE_MAX && !pmu)
 		return -ENOENT;
 	if (request->operation != OPENER_OPEN_EVENT || request->cpu < 0 ||
-	    request->read_format & ~(uint64_t)READ_FORMATS || !is_allowed(request, pmu))
+	    request->read_format & ~(uint64_t)READ_FORMATS || !is_allowed(request, pmu, grants))
 		return -EPERM;
 	build_attr(request, attr);
 	return 0;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -12,8 +13,6 @@
 #include "exporter/opener_channel.h"
 #include "exporter/opener_request.h"
 #include "host/pmu.h"
-
-#define PERF_CAPABILITIES (CAPABILITY_BIT(CAP_SYS_ADMIN) | CAPABILITY_BIT(CAP_PERFMON))
 
 enum { MOST_LINKS = 8 };
 
@@ -49,13 +48,13 @@ static const char *find_pmu(struct pmu_index *index, const struct host *host, ui
 	return find_in_index(index, type);
 }
 
-static int open_event(struct pmu_index *index, const struct host *host, const struct opener_request *request,
-		      int leader_fd)
+static int open_event(struct pmu_index *index, const struct opener_setup *setup,
+		      const struct opener_request *request, int leader_fd)
 {
 	uint32_t type = opener_request_pmu_type(request);
-	const char *pmu = type ? find_pmu(index, host, type) : NULL;
+	const char *pmu = type ? find_pmu(index, setup->host, type) : NULL;
 	struct perf_event_attr attr;
-	int r = opener_request_check(request, pmu, &attr);
+	int r = opener_request_check(request, pmu, setup->grants, &attr);
 
 	if (r < 0 || leader_fd == -EMFILE)
 		return r < 0 ? r : leader_fd;
@@ -160,10 +159,32 @@ static int answer_request(const struct opener_setup *setup, struct pmu_index *in
 
 	CLEANUP(closep)
 	int fd = request.operation == OPENER_OPEN_FILE ? open_file(setup->files, request.file)
-						       : open_event(index, setup->host, &request, leader_fd);
+						       : open_event(index, setup, &request, leader_fd);
 	int32_t code = MIN(fd, 0);
 
 	return channel_send(setup->channel, &code, sizeof(code), fd);
+}
+
+static bool can_open_cpu_wide_event(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = true };
+	int fd = perf_open(&attr, -1, sched_getcpu(), -1);
+
+	if (fd >= 0)
+		perf_close(fd);
+	return fd >= 0;
+}
+
+/* Kernels before 5.8, and Debian's and Ubuntu's at their default paranoia, ask for CAP_SYS_ADMIN. */
+static uint64_t needed_capabilities(void)
+{
+	const uint64_t perfmon = CAPABILITY_BIT(CAP_PERFMON);
+
+	return privileges_suffice(perfmon, can_open_cpu_wide_event) ? perfmon
+								    : perfmon | CAPABILITY_BIT(CAP_SYS_ADMIN);
 }
 
 void opener_serve(const struct opener_setup *setup)
@@ -174,7 +195,7 @@ void opener_serve(const struct opener_setup *setup)
 	set_signals();
 	close_other_descriptors(setup);
 	prctl(PR_SET_NAME, "pmu-opener", 0, 0, 0);
-	greeting.code = privileges_drop(setup->account, PERF_CAPABILITIES, &greeting.error);
+	greeting.code = privileges_drop(setup->account, needed_capabilities(), &greeting.error);
 	prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 	if (channel_send(setup->channel, &greeting, sizeof(greeting), -1) == 0 && greeting.code == 0)
 		while (answer_request(setup, &index) == 0)

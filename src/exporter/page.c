@@ -221,7 +221,8 @@ static void add_notices(struct buf *html, const struct daemon *daemon)
 	if (no_hardware)
 		add_notice(html, "No hardware events:", no_hardware);
 	if (daemon->reload_fault)
-		add_notice(html, "The last reload failed, and the old config stays:", daemon->reload_fault);
+		add_notice(html,
+			   "The last reload failed, and the old config stays:", "the log has the cause.");
 	for (size_t i = 0; i < daemon->config_warnings.count; i++)
 		add_notice(html, "Config:", daemon->config_warnings.items[i]);
 	for (size_t i = 0; i < uncore_notes->count; i++)

@@ -103,6 +103,26 @@ static int keep_only(uint64_t kept)
 	return has_any && syscall(SYS_capset, &header, sets) < 0 ? negative_errno() : 0;
 }
 
+bool privileges_suffice(uint64_t capabilities, bool (*attempt)(void))
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct before[_LINUX_CAPABILITY_U32S_3], trial[_LINUX_CAPABILITY_U32S_3];
+
+	if (syscall(SYS_capget, &header, before) < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(trial); i++) {
+		trial[i] = before[i];
+		trial[i].effective = (uint32_t)(capabilities >> (32 * i));
+		if (trial[i].effective & ~trial[i].permitted)
+			return false;
+	}
+
+	bool works = syscall(SYS_capset, &header, trial) == 0 && attempt();
+
+	syscall(SYS_capset, &header, before);
+	return works;
+}
+
 /* What the unit's MemoryDenyWriteExecute= would do, but after the loader. It would break valgrind. */
 static void refuse_new_code(void)
 {

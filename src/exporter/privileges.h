@@ -23,3 +23,6 @@ int privileges_find_account(const char *user, struct account *account, struct er
  * anything back.
  */
 int privileges_drop(const struct account *account, uint64_t kept, struct error *error);
+
+/* Whether this process has all of `capabilities`, and `attempt` works with those alone. */
+bool privileges_suffice(uint64_t capabilities, bool (*attempt)(void));

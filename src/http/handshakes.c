@@ -13,29 +13,18 @@ static bool is_finished(const struct client *client)
 	return finished;
 }
 
-size_t handshakes_park(struct clients *clients, struct pollfd fds[CLIENTS_MAX])
+size_t handshakes_watch(struct clients *clients, struct pollfd fds[CLIENTS_MAX])
 {
+	bool any_unfinished = false;
 	size_t count = 0;
 
 	for (struct client *client = clients->oldest; client && count < CLIENTS_MAX; client = client->newer) {
-		if (!client->handshaking || client->stage == CLIENT_DROPPED)
-			continue;
-		if (!client->suspended && is_finished(client)) {
-			client->handshaking = false;
-			continue;
-		}
+		client->handshaking = client->handshaking && !is_finished(client);
+		any_unfinished |= client->handshaking;
 		if (!client->suspended)
-			client_suspend(client);
-		fds[count++] = (struct pollfd){ .fd = client->fd, .events = POLLIN };
+			fds[count++] =
+				(struct pollfd){ client->fd,
+						 client->stage == CLIENT_ANSWERING ? POLLOUT : POLLIN, 0 };
 	}
-	return count;
-}
-
-void handshakes_resume(struct clients *clients, const struct pollfd *fds, size_t count)
-{
-	size_t i = 0;
-
-	for (struct client *client = clients->oldest; client && i < count; client = client->newer)
-		if (client->fd == fds[i].fd && fds[i++].revents)
-			client_resume(client);
+	return any_unfinished ? count : 0;
 }

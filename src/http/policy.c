@@ -64,10 +64,17 @@ static int load(struct policy *policy, struct error *error)
 		r = web_config_parse(policy->path, &text, &config, error);
 	if (r < 0)
 		return r;
-	/* A file that is being rewritten is empty for a moment, and must not let everybody in. */
-	if (policy->loaded && text.length == 0 && policy->has_users)
-		return error_set(error, -EINVAL, "%s: is empty. To turn passwords off, write {} in it.",
-				 policy->path);
+	/* A file that is being rewritten lacks its last lines for a moment, and must not let everybody in. */
+	if (policy->has_users && !config->n_users && !config->asks_for_no_users)
+		return error_set(
+			error, -EINVAL,
+			"%s: has no users any more. To turn passwords off, write 'basic_auth_users: {}'.",
+			policy->path);
+	if (policy->checks_clients && config->tls.enabled && !config->tls.names_client_auth)
+		return error_set(
+			error, -EINVAL,
+			"%s: has no client_auth_type any more. To take any client, set it to NoClientCert.",
+			policy->path);
 	r = load_tls(policy, &config->tls, &tls, error);
 	if (r < 0) {
 		error_prefix(error, "%s: tls_server_config", policy->path);
@@ -76,6 +83,7 @@ static int load(struct policy *policy, struct error *error)
 	policy->loaded = true;
 	policy->uses_tls = tls;
 	policy->has_users = config->n_users;
+	policy->checks_clients = config->tls.client_auth;
 	web_config_free(policy->next_config);
 	tls_unref(policy->next_tls);
 	policy->next_config = TAKE_PTR(config);

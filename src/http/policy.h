@@ -14,7 +14,7 @@ struct policy {
 	int64_t rate_refilled_ns;
 
 	pthread_mutex_t lock; /* for what follows */
-	bool loaded, uses_tls, has_users;
+	bool loaded, uses_tls, has_users, checks_clients;
 	struct strings files;
 	struct buf stamps; /* of those files, when they were last read */
 	struct web_config *next_config;

@@ -1,6 +1,7 @@
 #include "http/routes.h"
 
 #include <microhttpd.h>
+#include <strings.h>
 
 static const char *const fixed_paths[] = {
 	[ROUTE_PAGE] = "/",
@@ -41,6 +42,9 @@ int routes_check_telemetry_path(const char *path, struct error *error)
 
 enum route routes_find(const struct routes *routes, const char *path)
 {
+	/* A server must take the absolute form too (RFC 9112, 3.2.2). */
+	if (strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0)
+		path = strchr(strchr(path, ':') + 3, '/') ?: "/";
 	return text_equal(path, routes->telemetry_path) ? ROUTE_METRICS : find_fixed(path);
 }
 

@@ -24,6 +24,7 @@ enum {
 	FEW_CLIENTS = 4,              /* when a crowd has shrunk to this, its memory is given back */
 };
 
+enum { ROUNDS_AFTER_EVENT = 3 };
 enum { POLL_WAKE, POLL_LIBRARY, POLL_LISTENERS };
 
 struct http_server {
@@ -34,6 +35,7 @@ struct http_server {
 	struct MHD_Daemon *daemon;
 	int wake_fd;
 	pthread_t thread;
+	unsigned rounds_due; /* to use up what the library has read and not yet acted on */
 	bool running, had_crowd, cannot_accept;
 	atomic_bool stopping;
 };
@@ -121,6 +123,7 @@ static void on_answered(void *context, struct MHD_Connection *connection, void *
 	struct client *client = client_of(connection);
 
 	(void)request_context;
+	server->rounds_due = ROUNDS_AFTER_EVENT;
 	if (client && code == MHD_REQUEST_TERMINATED_COMPLETED_OK)
 		clients_set_stage(&server->clients, client, CLIENT_IDLE);
 }
@@ -160,20 +163,21 @@ static bool library_has_work(const struct http_server *server)
 	return MHD_get_timeout(server->daemon, &unused) == MHD_YES;
 }
 
-/* `fds` holds the fixed descriptors, and has room for the handshakes after them. */
+/* `fds` holds the fixed descriptors, and has room for the clients after them. */
 static void run_round(struct http_server *server, struct pollfd *fds, size_t n_fixed)
 {
 	int timeout_ms = clients_drop_late(&server->clients);
-	size_t n_parked = handshakes_park(&server->clients, fds + n_fixed);
+	size_t n_watched = handshakes_watch(&server->clients, fds + n_fixed);
+	bool has_work = library_has_work(server) && (!n_watched || server->rounds_due);
 	eventfd_t unused;
 
 	for (size_t i = POLL_LISTENERS; i < n_fixed; i++)
 		fds[i].events = server->cannot_accept ? 0 : POLLIN;
 	if (server->cannot_accept)
 		timeout_ms = ACCEPT_RETRY_MS;
-	poll(fds, n_fixed + n_parked, library_has_work(server) ? 0 : timeout_ms);
-
-	handshakes_resume(&server->clients, fds + n_fixed, n_parked);
+	server->rounds_due -= server->rounds_due > 0;
+	if (poll(fds, n_fixed + n_watched, has_work ? 0 : timeout_ms) > 0)
+		server->rounds_due = ROUNDS_AFTER_EVENT;
 	if (fds[POLL_WAKE].revents && eventfd_read(server->wake_fd, &unused) == 0)
 		responder_resume_checked(&server->responder);
 	server->cannot_accept = false;

@@ -84,7 +84,8 @@ static int set_priorities(struct tls *tls, const struct web_tls *config, struct 
 {
 	CLEANUP(buf_release) struct buf text = { 0 };
 
-	buf_add_text(&text, "NORMAL:-VERS-ALL");
+	/* Go, and so node_exporter, serves a certificate whatever its key usage says; GnuTLS would not. */
+	buf_add_text(&text, "NORMAL:%DEBUG_ALLOW_KEY_USAGE_VIOLATIONS:-VERS-ALL");
 	for (int minor = config->max_minor_version; minor >= config->min_minor_version; minor--)
 		buf_printf(&text, ":+VERS-TLS1.%d", minor);
 	add_suites(&text, config);

@@ -26,6 +26,8 @@ struct choice {
 
 #define AT(member) offsetof(struct web_config, member)
 
+static const char *home_of(const char *key);
+
 static int read_field(const struct yaml_item *item, void *target)
 {
 	const struct section *section = target;
@@ -34,11 +36,20 @@ static int read_field(const struct yaml_item *item, void *target)
 	for (const struct field *field = section->fields; field->key; field++)
 		if (text_equal(item->key, field->key))
 			return field->read(item, (char *)section->config + field->offset);
+	if (home_of(item->key))
+		return yaml_item_fail(item, "belongs %s. Move it there.", home_of(item->key));
 	for (const struct field *field = section->fields; field->key; field++)
 		if (text_distance(item->key, field->key) < text_distance(item->key, nearest->key))
 			nearest = field;
 	return yaml_item_fail(item, "unknown key. Correct it (the nearest here is %s), or remove it.",
 			      nearest->key);
+}
+
+/* `{}`, as opposed to a key whose lines are missing. */
+static bool is_explicitly_empty(const struct yaml_item *item)
+{
+	return item->node && item->node->type == YAML_MAPPING_NODE &&
+	       item->node->data.mapping.pairs.start == item->node->data.mapping.pairs.top;
 }
 
 static int read_section(const struct yaml_item *item, const struct field *fields, struct web_config *config)
@@ -112,7 +123,10 @@ static int read_client_auth(const struct yaml_item *item, void *target)
 		{ 0 },
 	};
 
-	return read_choice(item, types, target);
+	struct web_tls *tls = target;
+
+	tls->names_client_auth = !yaml_item_is_null(item);
+	return read_choice(item, types, &tls->client_auth);
 }
 
 static int add_text(const struct yaml_item *item, void *strings)
@@ -177,7 +191,8 @@ static bool is_given(const struct web_pem *pem)
 static const char *tls_fault(const struct web_tls *tls)
 {
 	if (!is_given(&tls->cert))
-		return "cert_file is missing. Give the server's certificate, or remove the section.";
+		return "cert_file is missing. Give the server's certificate, or write 'tls_server_config: "
+		       "{}' for plain HTTP.";
 	if (!is_given(&tls->key))
 		return "key_file is missing. Give the certificate's private key.";
 	if (is_given(&tls->client_ca) && !tls->client_auth)
@@ -194,34 +209,34 @@ static const char *tls_fault(const struct web_tls *tls)
 	return NULL;
 }
 
+static const struct field tls_fields[] = {
+	{ "cert_file", read_path, AT(tls.cert.path) },
+	{ "key_file", read_path, AT(tls.key.path) },
+	{ "client_ca_file", read_path, AT(tls.client_ca.path) },
+	{ "cert", read_text, AT(tls.cert.text) },
+	{ "key", read_text, AT(tls.key.text) },
+	{ "client_ca", read_text, AT(tls.client_ca.text) },
+	{ "client_auth_type", read_client_auth, AT(tls) },
+	{ "client_allowed_sans", read_sans, AT(tls) },
+	{ "min_version", read_version, AT(tls.min_minor_version) },
+	{ "max_version", read_version, AT(tls.max_minor_version) },
+	{ "cipher_suites", read_cipher_suites, AT(tls.cipher_suites) },
+	{ "prefer_server_cipher_suites", read_bool, AT(tls.prefer_server_ciphers) },
+	{ "curve_preferences", read_curves, AT(tls.curves) },
+	{ 0 },
+};
+
 static int read_tls(const struct yaml_item *item, void *config)
 {
-	static const struct field fields[] = {
-		{ "cert_file", read_path, AT(tls.cert.path) },
-		{ "key_file", read_path, AT(tls.key.path) },
-		{ "client_ca_file", read_path, AT(tls.client_ca.path) },
-		{ "cert", read_text, AT(tls.cert.text) },
-		{ "key", read_text, AT(tls.key.text) },
-		{ "client_ca", read_text, AT(tls.client_ca.text) },
-		{ "client_auth_type", read_client_auth, AT(tls.client_auth) },
-		{ "client_allowed_sans", read_sans, AT(tls) },
-		{ "min_version", read_version, AT(tls.min_minor_version) },
-		{ "max_version", read_version, AT(tls.max_minor_version) },
-		{ "cipher_suites", read_cipher_suites, AT(tls.cipher_suites) },
-		{ "prefer_server_cipher_suites", read_bool, AT(tls.prefer_server_ciphers) },
-		{ "curve_preferences", read_curves, AT(tls.curves) },
-		{ 0 },
-	};
 	struct web_tls *tls = &((struct web_config *)config)->tls;
 
 	*tls = (struct web_tls){ .min_minor_version = 2,
 				 .max_minor_version = 3,
 				 .prefer_server_ciphers = true };
 
-	int r = read_section(item, fields, config);
+	int r = read_section(item, tls_fields, config);
 
-	tls->enabled = is_given(&tls->cert) || is_given(&tls->key) || is_given(&tls->client_ca) ||
-		       tls->client_auth || tls->checks_sans;
+	tls->enabled = !is_explicitly_empty(item);
 	if (r == 0 && tls->enabled && tls_fault(tls))
 		return yaml_item_fail(item, "%s", tls_fault(tls));
 	return r;
@@ -288,13 +303,13 @@ static int read_http2(const struct yaml_item *item, void *config)
 	return yaml_item_bool(item, &unused);
 }
 
+static const struct field http_fields[] = { { "http2", read_http2, 0 },
+					    { "headers", read_headers, 0 },
+					    { 0 } };
+
 static int read_http(const struct yaml_item *item, void *config)
 {
-	static const struct field fields[] = { { "http2", read_http2, 0 },
-					       { "headers", read_headers, 0 },
-					       { 0 } };
-
-	return read_section(item, fields, config);
+	return read_section(item, http_fields, config);
 }
 
 /* libcrypt would take any other text for a DES salt. */
@@ -335,8 +350,16 @@ static int add_user(const struct yaml_item *item, void *target)
 	return 0;
 }
 
-static int read_users(const struct yaml_item *item, void *config)
+static int read_users(const struct yaml_item *item, void *target)
 {
+	struct web_config *config = target;
+
+	if (yaml_item_is_null(item))
+		return yaml_item_fail(
+			item, "has no users. Add one, or write 'basic_auth_users: {}' to let everybody in.");
+	if (item->node->type == YAML_SCALAR_NODE && strstr((const char *)item->node->data.scalar.value, ":$"))
+		return yaml_item_fail(item, "holds htpasswd's USER:HASH. Put a space after the colon.");
+	config->asks_for_no_users = is_explicitly_empty(item);
 	return yaml_item_each_key(item, add_user, config);
 }
 
@@ -361,15 +384,16 @@ static int read_burst(const struct yaml_item *item, void *target)
 	return r;
 }
 
+static const struct field rate_limit_fields[] = {
+	{ "interval", read_interval, AT(rate_interval_ns) },
+	{ "burst", read_burst, AT(rate_burst) },
+	{ 0 },
+};
+
 static int read_rate_limit(const struct yaml_item *item, void *target)
 {
-	static const struct field fields[] = {
-		{ "interval", read_interval, AT(rate_interval_ns) },
-		{ "burst", read_burst, AT(rate_burst) },
-		{ 0 },
-	};
 	struct web_config *config = target;
-	int r = read_section(item, fields, config);
+	int r = read_section(item, rate_limit_fields, config);
 
 	if (r == 0 && config->rate_interval_ns && !config->rate_burst)
 		return yaml_item_fail(
@@ -377,23 +401,55 @@ static int read_rate_limit(const struct yaml_item *item, void *target)
 	return r;
 }
 
+static const struct field sections[] = {
+	{ "tls_server_config", read_tls, 0 },
+	{ "http_server_config", read_http, 0 },
+	{ "basic_auth_users", read_users, 0 },
+	{ "rate_limit", read_rate_limit, 0 },
+	{ 0 },
+};
+
+/* Where a key that is out of place should be; NULL for an unknown one. */
+static const char *home_of(const char *key)
+{
+	static const struct {
+		const struct field *fields;
+		const char *place;
+	} homes[] = {
+		{ sections, "at the start of a line" },
+		{ tls_fields, "under tls_server_config, indented" },
+		{ http_fields, "under http_server_config, indented" },
+		{ rate_limit_fields, "under rate_limit, indented" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++)
+		for (const struct field *field = homes[i].fields; field->key; field++)
+			if (text_equal(key, field->key))
+				return homes[i].place;
+	return NULL;
+}
+
 int web_config_parse(const char *path, const struct buf *text, struct web_config **config,
 		     struct error *error)
 {
-	static const struct field sections[] = {
-		{ "tls_server_config", read_tls, 0 },
-		{ "http_server_config", read_http, 0 },
-		{ "basic_auth_users", read_users, 0 },
-		{ "rate_limit", read_rate_limit, 0 },
-		{ 0 },
-	};
 	CLEANUP(web_config_freep) struct web_config *parsed = xcalloc(1, sizeof(*parsed));
 	CLEANUP(yaml_tree_release) struct yaml_tree tree = { .path = path, .error = error };
 	struct yaml_item root;
 	int r = yaml_tree_load(&tree, text, &root);
 
-	if (r == 0)
-		r = read_section(&root, sections, parsed);
+	if (r < 0)
+		return r;
+	/* A file that is being rewritten is empty for a moment, and must not let everybody in. */
+	if (yaml_item_is_null(&root))
+		return error_set(error, -EINVAL,
+				 "%s: is empty. To serve without passwords and TLS, write {} in it.", path);
+	if (root.node->type == YAML_SCALAR_NODE && strstr((const char *)root.node->data.scalar.value, ":$"))
+		return error_set(error, -EINVAL,
+				 "%s: is a file of htpasswd. Write 'basic_auth_users:', and below it each '  "
+				 "USER: HASH'.",
+				 path);
+	parsed->asks_for_no_users = is_explicitly_empty(&root);
+	r = read_section(&root, sections, parsed);
 	if (r == 0)
 		*config = TAKE_PTR(parsed);
 	return r;

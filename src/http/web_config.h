@@ -23,7 +23,7 @@ struct web_tls {
 	bool enabled;
 	struct web_pem cert, key, client_ca;
 	int client_auth; /* of enum web_client_auth */
-	bool checks_sans;
+	bool names_client_auth, checks_sans;
 	struct strings allowed_sans;
 	int min_minor_version, max_minor_version; /* 2 is TLS 1.2 */
 	struct strings cipher_suites;             /* IANA's names */
@@ -39,6 +39,7 @@ struct web_config {
 	struct web_tls tls;
 	struct web_pair *headers, *users; /* a user's value is a bcrypt hash */
 	size_t n_headers, n_users;
+	bool asks_for_no_users;   /* by an explicit {} */
 	int64_t rate_interval_ns; /* 0: no limit */
 	uint64_t rate_burst;
 };

@@ -18,10 +18,18 @@ static void parser_start(yaml_parser_t *parser, const struct buf *text)
 	yaml_parser_set_input_string(parser, (const unsigned char *)buf_text(text), text->length);
 }
 
-static int syntax_error(const struct yaml_tree *tree, const yaml_parser_t *parser)
+static int syntax_error(const struct yaml_tree *tree, const yaml_parser_t *parser, const struct buf *text)
 {
+	size_t line = 1;
+
 	if (parser->error == YAML_MEMORY_ERROR)
 		out_of_memory();
+	if (parser->error == YAML_READER_ERROR) {
+		for (size_t i = 0; i < MIN(parser->problem_offset, text->length); i++)
+			line += text->data[i] == '\n';
+		return error_set(tree->error, -EINVAL, "%s:%zu: not valid YAML: %s. Remove that character.",
+				 tree->path, line, parser->problem);
+	}
 	return error_set(
 		tree->error, -EINVAL,
 		"%s:%zu: not valid YAML: %s. Check the quotes and the indentation, which takes spaces.",
@@ -39,7 +47,7 @@ static int check_shape(const struct yaml_tree *tree, const struct buf *text)
 		CLEANUP(yaml_event_delete) yaml_event_t event = { 0 };
 
 		if (!yaml_parser_parse(&parser, &event))
-			return syntax_error(tree, &parser);
+			return syntax_error(tree, &parser, text);
 		if (event.type == YAML_STREAM_END_EVENT)
 			return 0;
 
@@ -72,7 +80,7 @@ int yaml_tree_load(struct yaml_tree *tree, const struct buf *text, struct yaml_i
 	if (r < 0)
 		return r;
 	if (!yaml_parser_load(&parser, &tree->document))
-		return syntax_error(tree, &parser);
+		return syntax_error(tree, &parser, text);
 	*root = (struct yaml_item){ tree, "the file", yaml_document_get_root_node(&tree->document), 1 };
 	return 0;
 }

@@ -47,9 +47,17 @@ const char *why_no_core_pmu(const struct topology *topology)
 
 static void describe_domain(const struct domain *domain, struct buf *out)
 {
-	size_t events = domain->selection->n_events, metrics = domain->selection->n_metrics;
-	size_t groups = domain_groups(domain);
+	size_t events = 0, metrics = 0, groups = domain_groups(domain);
 
+	for (size_t e = 0; e < domain->selection->n_events; e++) {
+		size_t g = 0;
+
+		while (g < groups && plan_group_find(&domain->plan->groups[g], e) < 0)
+			g++;
+		events += g < groups;
+	}
+	for (size_t m = 0; domain->plan && m < domain->selection->n_metrics; m++)
+		metrics += domain->plan->grouping[m] != PLAN_UNCOUNTED;
 	buf_printf(out, "%zu %s event%s", events, domain->core ? domain->core : domain->pmu->name,
 		   plural_s(events));
 	if (metrics)

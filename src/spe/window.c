@@ -81,14 +81,14 @@ int input_unpack(struct input *input, const uint8_t *bytes, size_t size, struct 
 
 int input_open(struct input *input, const char *path, struct error *error)
 {
-	bool standard = text_equal(path, "-");
-	CLEANUP(freep) char *inner = xasprintf("%s/data", path);
+	bool standard = strcmp(path, "-") == 0;
+	CLEANUP(freep) char *file = xasprintf("%s%s", path, file_is(path, S_IFDIR) ? "/data" : "");
 	struct stat status;
 
 	*input = (struct input){
 		.name = standard ? "standard input" : path,
 		.fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-			       : file_open(file_is(inner, S_IFREG) ? inner : path),
+			       : file_open(file_is(file, S_IFREG) ? file : path),
 	};
 	if (input->fd < 0 || fstat(input->fd, &status) < 0)
 		return unreadable(input, error);

@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	CLEANUP(freep) char *pmu = xstrndup((const char *)data + sizeof(request), size - sizeof(request));
 
-	if (opener_request_check(&request, *pmu ? pmu : NULL, &attr) < 0)
+	if (opener_request_check(&request, *pmu ? pmu : NULL, OPENER_GRANT_CGROUPS | OPENER_GRANT_SPE,
+				 &attr) < 0)
 		return 0;
 
 	bool named = attr.type >= PERF_TYPE_MAX, spe = named && text_after(pmu, "arm_spe");

@@ -1,10 +1,11 @@
 /* Stands in for exporter/opener.c: a simulated descriptor cannot be passed between processes. */
 #include "exporter/opener.h"
 
-int opener_start(struct host *host, const char *user, const struct strings *files, struct opener **opener,
-		 struct error *error)
+int opener_start(struct host *host, const char *user, unsigned grants, const struct strings *files,
+		 struct opener **opener, struct error *error)
 {
 	(void)user;
+	(void)grants;
 	(void)files;
 	(void)error;
 	host->open_event = NULL;

@@ -78,13 +78,34 @@ static void test_only_our_kinds_of_event_pass(void **state)
 		struct opener_request request;
 		struct perf_event_attr built;
 		int got = opener_request_make(&cases[i].attr, 3, &request)
-				  ? opener_request_check(&request, cases[i].pmu, &built)
+				  ? opener_request_check(&request, cases[i].pmu,
+							 OPENER_GRANT_CGROUPS | OPENER_GRANT_SPE, &built)
 				  : -EPERM;
 
 		if (got != cases[i].want)
 			fail_msg("%s: got %d, want %d", cases[i].why, got, cases[i].want);
 		if (got == 0)
 			assert_memory_equal(&built, &cases[i].attr, sizeof(built));
+	}
+}
+
+static void test_sampling_needs_its_flag(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		bool is_spe = cases[i].pmu && text_after(cases[i].pmu, "arm_spe");
+		bool samples = is_spe || cases[i].attr.sample_period || cases[i].attr.sample_type;
+		struct opener_request request;
+		struct perf_event_attr built;
+
+		if (cases[i].want != 0 || !opener_request_make(&cases[i].attr, 3, &request))
+			continue;
+		assert_int_equal(opener_request_check(&request, cases[i].pmu, 0, &built),
+				 samples ? -EPERM : 0);
+		assert_int_equal(opener_request_check(&request, cases[i].pmu,
+						      is_spe ? OPENER_GRANT_CGROUPS : OPENER_GRANT_SPE,
+						      &built),
+				 samples ? -EPERM : 0);
 	}
 }
 
@@ -95,7 +116,7 @@ static void test_an_event_needs_a_cpu(void **state)
 
 	(void)state;
 	assert_true(opener_request_make(&attr, -1, &request));
-	assert_int_equal(opener_request_check(&request, NULL, &attr), -EPERM);
+	assert_int_equal(opener_request_check(&request, NULL, 0, &attr), -EPERM);
 }
 
 static void test_the_channel_carries_whole_messages_and_descriptors(void **state)
@@ -126,6 +147,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_our_kinds_of_event_pass),
+		cmocka_unit_test(test_sampling_needs_its_flag),
 		cmocka_unit_test(test_an_event_needs_a_cpu),
 		cmocka_unit_test(test_the_channel_carries_whole_messages_and_descriptors),
 	};

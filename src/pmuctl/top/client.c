@@ -47,13 +47,19 @@ static char *url_part(CURLU *url, CURLUPart which)
 	return part;
 }
 
-/* A bare host gets our port; a URL with a scheme means what it means everywhere. */
-static int complete_url(CURLU *url, const char *given, struct error *error)
+/* A bare host gets our port, and TLS if a flag is about that; a URL with a scheme means what it means
+ * everywhere. */
+static int complete_url(CURLU *url, const struct client_options *options, struct error *error)
 {
+	const char *given = options->url ?: "localhost";
+	bool wants_tls = options->ca_file || options->cert_file || options->key_file || options->insecure;
 	bool has_scheme = strstr(given, "://");
 	CLEANUP(freep)
-	char *whole =
-		xasprintf("%s%s%s", has_scheme ? "" : "http://", *given == ':' ? "localhost" : "", given);
+	char *whole = xasprintf("%s%s%s",
+				has_scheme  ? ""
+				: wants_tls ? "https://"
+					    : "http://",
+				*given == ':' ? "localhost" : "", given);
 	bool is_valid = curl_url_set(url, CURLUPART_URL, whole, 0) == CURLUE_OK;
 	CLEANUP(curl_freep) char *scheme = url_part(url, CURLUPART_SCHEME);
 	CLEANUP(curl_freep) char *port = url_part(url, CURLUPART_PORT);
@@ -63,6 +69,9 @@ static int complete_url(CURLU *url, const char *given, struct error *error)
 	if (!*given || !is_valid || !(text_equal(scheme, "http") || text_equal(scheme, "https")))
 		return error_set(error, -EINVAL,
 				 "the address must be HOST, HOST:PORT, [IPV6]:PORT, or an http or https URL");
+	if (wants_tls && text_equal(scheme, "http"))
+		return error_set(error, -EINVAL,
+				 "the flags are for TLS, and the URL is plain http. Start it with https://");
 	if (!has_scheme && !port)
 		curl_url_set(url, CURLUPART_PORT, DEFAULT_PORT, 0);
 	if (text_equal(path, "/") && !strchr(given, '?'))
@@ -115,7 +124,7 @@ int client_new(const struct client_options *options, struct client **out, struct
 	if (!url || !client->easy || !client->multi)
 		out_of_memory();
 
-	int r = complete_url(url, options->url ? options->url : "localhost", error);
+	int r = complete_url(url, options, error);
 
 	if (r < 0)
 		return r;
@@ -205,7 +214,9 @@ static int transfer_fault(struct client *client, CURLcode code, struct error *er
 				 "cannot make a socket: %s. Check the limits that 'ulimit -a' shows.",
 				 strerror(client->socket_errno));
 	if (code == CURLE_WRITE_ERROR)
-		return error_set(error, -EFBIG, "the answer is over %d MiB. " NOT_THE_EXPORTER,
+		return error_set(error, -EFBIG,
+				 "the answer is over %d MiB, the most that top reads. Serve fewer series: "
+				 "lower --cgroups.max, or leave out --cgroups.detail=all or --per-cpu=all.",
 				 EXPOSITION_MAX_BYTES >> 20);
 	if (length && detail[length - 1] == '.')
 		detail[length - 1] = '\0';

@@ -131,7 +131,8 @@ static void lay_builtins(struct resolver *resolver)
 
 	for (size_t i = 0; i < resolver->n_layers; i++)
 		is_replaced |= !resolver->layers[i].is_addition &&
-			       (resolver->as_written || !resolver->layers[i].table->imported);
+			       (!resolver->layers[i].table->imported ||
+				(resolver->as_written && resolver->layers[i].table->n_metrics));
 	if (!is_replaced)
 		table_overlay(resolver->table, resolver->builtin);
 	for (size_t i = 0; i < resolver->n_layers; i++) {

@@ -181,9 +181,8 @@ int heat_build(const struct heat_build *request, struct lines *samples, struct h
 	CLEANUP(freep) char *event = reader.taken.count ? script_event_name(reader.taken.names[0]) : NULL;
 
 	for (size_t i = 1; i < reader.taken.count; i++) {
-		CLEANUP(freep) char *other = script_event_name(reader.taken.names[i]);
-
-		if (!text_equal(event, other))
+		if (!text_equal(script_event_without_pmu(reader.taken.names[0]),
+				script_event_without_pmu(reader.taken.names[i])))
 			return error_set(error, -EINVAL,
 					 "%s: has samples of %s and of %s, which do not add up. Choose one "
 					 "with --event.",

@@ -274,12 +274,16 @@ static bool event_matches(const struct word *event, const char *name)
 	return slash && has_name_at(event, slash + 1, name, ",:/");
 }
 
-char *script_event_name(const char *event)
+const char *script_event_without_pmu(const char *event)
 {
 	CLEANUP(freep) char *head = xstrndup(event, strcspn(event, "/"));
 
-	if (strchr(event, '/') && pmu_name_is_core(head))
-		event += strlen(head) + 1;
+	return strchr(event, '/') && pmu_name_is_core(head) ? event + strlen(head) + 1 : event;
+}
+
+char *script_event_name(const char *event)
+{
+	event = script_event_without_pmu(event);
 
 	/* A tracepoint's name has a colon of its own. */
 	const char *colon = strrchr(event, ':');

@@ -52,3 +52,6 @@ size_t script_before_page_size(const char *tail, size_t length);
 
 /* Cuts `tail` up. */
 struct script_symbol script_parse_symbol(char *tail);
+
+/* What is left of "armv8_cortex_a53/cycles/u" is the same on every kind of core. */
+const char *script_event_without_pmu(const char *event);

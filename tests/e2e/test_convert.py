@@ -92,11 +92,11 @@ def test_the_two_sides_of_n2s_erratum_stay_apart(tmp_path):
     assert "one at a time" in process.pmuctl("convert", *inputs, "--to", "perf-patch", status=1).stderr
 
 
-def test_files_for_one_core_merge_and_serve_any_core(tmp_path):
+def test_files_for_one_core_merge_and_serve_only_that_core(tmp_path):
     inputs = [arm_file(tmp_path / "base", "0xd4f", "0", m="2 * CPU_CYCLES", n="CPU_CYCLES"),
               arm_file(tmp_path / "top", "0xd4f", "1", m="3 * CPU_CYCLES")]
-    assert converted_values(tmp_path, inputs[:1], ["v2", "n1"]) == [{"m": 20, "n": 10}] * 2
-    assert converted_values(tmp_path, inputs, ["v2", "n1"]) == [{"m": 30, "n": 10}] * 2
+    assert converted_values(tmp_path, inputs[:1], ["v2", "n1"]) == [{"m": 20, "n": 10}, {"ipc": 0.5}]
+    assert converted_values(tmp_path, inputs, ["v2", "n1"]) == [{"m": 30, "n": 10}, {"ipc": 0.5}]
 
 
 def test_another_cores_event_list_keeps_its_built_in_metrics(tmp_path):
@@ -119,7 +119,7 @@ def test_a_cores_list_is_counted_but_not_the_common_one(tmp_path):
     common.write_text((FIXTURES / "arm-events.json").read_text().replace("Sample Core", "common ARMv8.0"))
     assert convert(FIXTURES / "arm-events.json")["events"]["odd_thing"]["counted"]
     assert "counted" not in convert(common)["events"]["odd_thing"]
-    as_base = convert(FIXTURES / "arm-events.json", FIXTURES / "aperf.json")
+    as_base = convert(FIXTURES / "arm-events.json", FIXTURES / "aperf.json")["tables"][0]
     assert "counted" not in as_base["events"]["odd_thing"] and "extends" not in as_base
 
 

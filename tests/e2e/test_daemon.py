@@ -79,7 +79,7 @@ def test_a_bad_reload_leaves_the_old_config_counting(tmp_path):
         failed = daemon.scrape_until(lambda now: now.value("pmu_exporter_last_reload_successful") == 0)
         assert failed.value("pmu_exporter_reloads_total", result="failure") == 1
         assert failed.one("pmu_config_info") == first.one("pmu_config_info")
-        assert str(file) in daemon.get("/").text and daemon.wait_for_log(f"level=error.*{file}")
+        assert str(file) not in daemon.get("/").text and daemon.wait_for_log(f"level=error.*{file}")
         daemon.scrape_until(
             lambda metrics: metrics.growth(failed, "pmu_metric_numerator_total", metric="twice_ipc") > 0)
 

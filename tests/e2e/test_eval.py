@@ -181,7 +181,9 @@ def test_runs_with_no_event_in_common_give_no_ratio():
 def test_a_rate_is_of_the_time_in_which_its_event_was_counted():
     counts = ("1.0,10,,r8fff,1,50.00\n2.0,<not counted>,,r8fff,0,0.00\n"  # no counter was free
               "3.0,<not counted>,,r8fff,0,100.00\n4.0,20,,r8fff,1,50.00\n")  # the task slept
-    assert evaluate("--cpu", "0x410fd493", PERF, counts=counts)[0]["rare_rate"] == pytest.approx(30 / 3 / 1000)
+    per_second_awake, seconds_awake = 30 / 2, 3
+    assert evaluate("--cpu", "0x410fd493", PERF, counts=counts)[0]["rare_rate"] == \
+        pytest.approx(per_second_awake * seconds_awake / 4 / 1000)
 
 
 @pytest.mark.parametrize("little, big, ipc", [(10, 90, (50 + 2700) / (100 + 900)), (100, 100, 3500 / 2000)])

@@ -36,7 +36,7 @@ COMMANDS = {
     "convert binary plist": ["convert", SEEDS / "kpep/binary", "--to=own", "-o", "old.json"],
     "spe report": ["spe", "report", SEEDS / "spe_file/file", "--json"],
     "heat build": ["heat", "build", HEAT / "samples.txt", HEAT / "jit.map", "-o", "old.json"],
-    "heat page": ["heat", "view", SEEDS / "heat_trace/guest", "-o", "old.json"],
+    "heat page": ["heat", "view", SEEDS / "heat_trace/guest", "-o", "new.html"],
     "heat picture": ["heat", "view", SEEDS / "heat_trace/guest", "-o", "new.png"],
     "exclusive": ["exclusive", "--path.runtime=run", "--", "echo", "ran"],
 }
@@ -79,14 +79,15 @@ def test_a_command_gives_all_or_nothing(name):
 
 def read_recording(result):
     """How many records the file holds, or None if it is still the old one."""
-    content, = result.files.values()
+    assert OLD in result.files.values(), "the old file is gone"
+    content = result.files.get(Path("old.json"), OLD)
     if content == OLD:
         return None
     return process.pmuctl("spe", "report", "--records", "-", input=content, text=False).stdout.count(b"\n")
 
 
 def test_a_recording_stays_readable():
-    """It replaces the old file once it has started, and keeps what came before a fault."""
+    """It moves the old file aside once it has started, and keeps what came before a fault."""
     load = {"pc": 0x1000, "type": spe.LOAD, "total": 300, "source": 14}
     scenario = {"preset": "n1", "cpus": 1,
                 "spe": {"operations": [load], "records": 50, "operations_per_second": 1e12}}

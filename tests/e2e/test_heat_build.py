@@ -1,4 +1,5 @@
 """`heat build` on made-up inputs whose right traces follow from arithmetic."""
+import json
 import os
 import random
 from pathlib import Path
@@ -92,9 +93,35 @@ def test_files_as_editors_save_them(encoding, newline):
 def test_a_plain_map_where_code_was_replaced():
     Path("jit.map").write_text("501100 100 old\n0x501000 0x180 void a.B::c(int, long)\n501200 10 x\x1by\n")
     trace = heat.Trace(build("samples.txt", "jit.map").stdout)
-    assert [block[:3] for block in trace.blocks] == [(0x501000, 0x180, "void a.B::c(int, long)"),
-                                                     (0x501200, 0x10, "x\\x1by")]
-    assert [sample.seconds for sample in trace.samples] == [7.5, 7.75, 8.0, 8.5]
+    assert [block[:3] for block in trace.blocks] == [
+        (0x501000, 0x180, "void a.B::c(int, long)"), (0x501200, 0x10, "x\\x1by"),
+        (0xffffffff81000000, 0x1000, "[unknown]")]
+    assert [sample.seconds for sample in trace.samples] == [7.25, 7.5, 7.75, 8.0, 8.5]
+
+
+def shares(*arguments, **options):
+    blocks = json.loads(build(*arguments, "--json", **options).stdout)["blocks"]
+    return {block["name"]: block["share"] for block in blocks}
+
+
+def test_native_samples_keep_their_share_beside_a_jit_map():
+    Path("jit.map").write_text("501100 100 compiled\n")
+    lines = ["501104 [unknown] (/tmp/perf-7.map)"] + 9 * ["7f0000001000 memcpy+0x0 (/lib/libc.so.6)"]
+    Path("samples.txt").write_text("".join(f"app 7 {n + 1}.000000: 10 cycles: {line}\n"
+                                           for n, line in enumerate(lines)))
+    assert shares("samples.txt", "jit.map") == pytest.approx({"compiled": 0.1, "memcpy": 0.9})
+
+
+@pytest.mark.parametrize("module", ["bpf_prog_00_filter", "[bpf]", "/lib/x.so"])
+def test_offset_and_module_are_no_part_of_a_name(module):
+    text = "".join(f"app 7 {n}.000000: 10 cycles: {0x1000 + n:16x} filter+0x{n} ({module})\n" for n in (1, 2, 3))
+    assert shares("-", input=text) == {"filter": 1}
+
+
+def test_a_threads_name_may_start_as_a_comment_does():
+    text = "# a comment\n" + "".join(f"{thread} 7 1.00000{n}: 10 cycles: \n\t1000 {name}+0x0 (/bin/app)\n\n"
+                                     for n, (thread, name) in enumerate([("#1 w", "a"), ("# w", "a")]))
+    assert len(heat.Trace(build("-", input=text).stdout).samples) == 2
 
 
 def test_shuffled_times_of_an_old_host_round_as_doubles_do():
@@ -107,9 +134,9 @@ def test_shuffled_times_of_an_old_host_round_as_doubles_do():
     assert [int(line.split()[1]) for line in lines] == [b - a for a, b in zip([0, *want], want)]
 
 
-def test_two_events_are_not_mixed_in_silence():
+def test_two_events_are_not_added_up():
     Path("samples.txt").write_text("1.000000: 10 cycles:u: 501104\n2.000000: 20 branch-misses: 501104\n")
-    assert "cycles:u and of branch-misses are added" in build("samples.txt", "jit.map").stderr
+    assert "cycles:u and of branch-misses" in build("samples.txt", "jit.map", status=1).stderr
     trace = heat.Trace(build("samples.txt", "jit.map", "-e", "cycles").stdout)
     assert [sample.weight for sample in trace.samples] == [10]
 
@@ -122,14 +149,17 @@ def test_an_event_is_chosen_whatever_its_terms():
     for name, weight in [("page-faults", 1), (events[0], 1), ("cpu-clock", 2), ("cycles", 3), ("stalls", 4)]:
         done = build("samples.txt", "jit.map", "-e", name)
         assert [sample.weight for sample in heat.Trace(done.stdout).samples] == [weight]
-        assert "added" not in done.stderr
     for name in ("page", "period"):
         assert ", ".join(events) in build("samples.txt", "jit.map", "-e", name, status=1).stderr
 
 
-def test_a_name_that_matches_two_events_is_warned_of():
+def test_a_name_adds_up_kinds_of_core_but_not_events_that_overlap():
     Path("samples.txt").write_text("1.000000: 1 faults/period=1/: 501104\n2.000000: 5 faults:u: 501104\n")
-    assert "and of faults:u are added" in build("samples.txt", "jit.map", "-e", "faults").stderr
+    assert "and of faults:u" in build("samples.txt", "jit.map", "-e", "faults", status=1).stderr
+    Path("samples.txt").write_text("1.000000: 1 armv8_cortex_a53/cycles:u/: 501104\n"
+                                   "2.000000: 5 armv8_cortex_a72/cycles:u/: 501104\n")
+    trace = heat.Trace(build("samples.txt", "jit.map", "-e", "cycles").stdout)
+    assert [sample.weight for sample in trace.samples] == [1, 5]
 
 
 @pytest.mark.parametrize("symbol", ["", "+0x0", " (/bin/a)"])
@@ -155,7 +185,8 @@ def test_a_page_size_is_no_symbol():
     ("empty jit.map", "empty: no samples"),
     ("jit.map jit.map", "jit.map: no samples"),
     ("absent jit.map", "absent: cannot be read"),
-    ("/dev/zero jit.map", "longer than 1 MiB"),
+    ("/dev/zero jit.map", "holds NUL bytes"),
+    ("long jit.map", "longer than 1 MiB"),
     ("perf.data jit.map", "perf script"),
     ("samples.txt other.map", "other.map: the map matches none of the 5 samples"),
     ("samples.txt stubs.map emulator", "stubs.map: the map matches none"),
@@ -173,7 +204,7 @@ def test_a_page_size_is_no_symbol():
 def test_a_fault_is_named_and_nothing_is_written(arguments, message):
     make_elf("high", 0x900000)
     files = {"empty": "", "other.map": "9000 10 f\n", "stubs.map": "501200 40 stub\n501f00 4 sh4_10\n",
-             "perf.data": "PERFILE2h", "out": "an older trace"}
+             "perf.data": "PERFILE2h", "long": "x" * 2_000_000, "out": "an older trace"}
     for name, text in files.items():
         Path(name).write_text(text)
     before = sorted(os.listdir())
@@ -184,4 +215,4 @@ def test_a_fault_is_named_and_nothing_is_written(arguments, message):
 
 
 def test_an_input_is_never_overwritten():
-    assert "overwrite" in build("samples.txt", "jit.map", "-o", "./jit.map", status=2).stderr
+    assert "overwrite" in build("samples.txt", "jit.map", "-o", "./jit.map", status=1).stderr

@@ -163,6 +163,11 @@ def test_through_perf_in_every_layout(programs, program, record_flags):
             (["-F", "time,ip"], [elf], 1), (["-F", "time,period,ip"], ["/dev/null", elf], 1001001),
             (["-F", "time,ip,sym"], [], 1), (["-F", "+addr,+pid"], [], 1001001),
             (["-F", "time,period,addr,ip", "-G"], [elf], 1001001), (["-F", "time,event,ip,dso"], [elf], 1)):
+        if record_flags and flags[1:] in (["time,ip"], ["time,period,ip"]):
+            # An offset in libc would be looked up in the program.
+            with pytest.raises(AssertionError, match="add dso to its -F"):
+                build_from_perf(flags, *operands)
+            flags = [*flags, "-G"]
         bands = heat.two_bands(build_from_perf(flags, *operands), output)
         assert {sample.weight for band in bands for sample in band} == {weight}, flags
         sizes.add(tuple(map(len, bands)))

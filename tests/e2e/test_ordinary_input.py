@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from support import paths, process, sim
+from support import paths, process, sim, spe
 from support.process import pmuctl
 
 V2 = {"preset": "v2", "cpus": 8, "speed": 50}
@@ -19,15 +19,15 @@ SCRIPT = "app 7 1.000000: 1000 cycles: 400100 work+0x0 (/bin/app)\n"
 
 def config(tmp_path, **metrics):
     path = tmp_path / "c.json"
-    path.write_text(json.dumps({"version": 1, "extends": "builtin",
+    path.write_text(json.dumps({"version": 1, "extends": "auto",
                                 "metrics": {name: {"formula": formula} for name, formula in metrics.items()}}))
     return path
 
 
 def counted_cpus(*flags, scenario=V2):
     with sim.Daemon(scenario, *flags) as daemon:
-        metrics = daemon.scrape_until(lambda metrics: metrics.has("pmu_cpu_cycles_total"))
-        return sorted(int(cpu) for cpu in metrics.by("pmu_cpu_cycles_total", "cpu"))
+        metrics = daemon.scrape_until(lambda metrics: metrics.has("pmu_cpu_events_total"))
+        return sorted(int(cpu) for cpu in metrics.by("pmu_cpu_events_total", "cpu", event="cpu_cycles"))
 
 
 @pytest.mark.parametrize("flags, cpus", [
@@ -50,10 +50,9 @@ def test_a_flag_with_two_values_is_refused():
 
 
 def test_verify_checks_every_core_that_is_named(tmp_path):
-    path = config(tmp_path, mine="frontend_bound * 2")
-    pmuctl("config", "verify", "--cpu=neoverse-v2", path)
-    failed = pmuctl("config", "verify", "--cpu=cortex-a53", "--cpu=neoverse-v2", path, status=1)
-    assert "frontend_bound" in failed.stderr
+    path = config(tmp_path, mine="stall_slot / cpu_cycles")
+    assert "stall_slot" not in pmuctl("config", "verify", "--cpu=neoverse-v2", path).stderr
+    assert "stall_slot" in pmuctl("config", "verify", "--cpu=cortex-a53", "--cpu=neoverse-v2", path).stderr
 
 
 @pytest.mark.parametrize("typed, name", [("graviton-4", "graviton4"), ("cobalt100", "cobalt-100"),
@@ -86,7 +85,8 @@ def test_an_output_never_replaces_an_input(tmp_path):
 def test_spe_record_keeps_the_recording_that_was_there(tmp_path):
     path = tmp_path / "perf.data"
     path.write_text("earlier")
-    sim.pmuctl({**V2, "spe": {}}, "spe", "record", "-a", "-o", path, "--", "sleep", "0.1")
+    sim.pmuctl({**V2, "spe": {"operations": [{"pc": 4096, "type": spe.LOAD, "total": 9}]}},
+               "spe", "record", "-a", "-o", path, "--", "sleep", "0.1")
     assert (tmp_path / "perf.data.old").read_text() == "earlier"
     assert path.read_bytes().startswith(b"PERFILE2") and stat.S_IMODE(path.stat().st_mode) == 0o600
 
@@ -117,10 +117,9 @@ def test_a_format_that_cannot_be_drawn_is_refused(tmp_path):
 
 def test_control_characters_in_names_are_escaped_everywhere(tmp_path):
     path = config(tmp_path, **{"a\u009bb\u202ec": "inst_retired / cpu_cycles"})
-    given = ["--cpu=neoverse-v2", "--pmu-config", path]
     counts = "2,,inst_retired,1,100.00,,\n1,,cpu_cycles,1,100.00,,\n"
-    shown = [pmuctl(*words, *given, *form, input=counts).stdout
-             for words in (["list", "metrics"], ["plan"], ["eval", "-"]) for form in ([], ["--json"])]
+    shown = [pmuctl(*words, "--cpu=neoverse-v2", *form, input=counts).stdout for form in ([], ["--json"])
+             for words in (["list", "metrics", "--pmu-config", path], ["plan", path], ["eval", path, "-"])]
     with sim.Daemon(V2, "--pmu-config", path) as daemon:
         daemon.scrape_until(lambda metrics: metrics.has("pmu_metric_value"))
         shown += [daemon.get().text, daemon.get("/").text]

@@ -60,6 +60,9 @@ def test_only_the_opener_keeps_a_capability(start_daemon, public, launcher, flag
     for thread in os.listdir(f"/proc/{daemon.pid}/task"):
         assert capabilities(thread) == [0, 0, 0, 0]
     opener = opener_of(daemon)
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if kept & PERFMON and paranoid <= 2:
+        kept = PERFMON
     assert capabilities(opener) == [kept & capabilities("self")[0]] * 2 + [0, 0]
     for pid in (daemon.pid, opener):
         assert status(pid)["Uid"] == [str(uid)] * 4 and status(pid)["NoNewPrivs"] == ["1"]

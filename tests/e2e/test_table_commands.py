@@ -116,8 +116,8 @@ def test_imported_names_for_cycles_share_its_counter_even_when_saved(write):
                                            "Work": "armv8_pmuv3_0/event=0x8/"},
                                 "metrics": {"per-cycle": "Work / Cycles", "bad": "Work / Nope"}}))
     for path in foreign, write(show(foreign), "saved.json"):
-        assert plan(path)["groups"] == [["cpu_cycles", "inst_retired"]]
-        assert plan(path)["together"] == ["per-cycle"]
+        assert plan(path)["groups"] == plan()["groups"]
+        assert set(plan(path)["together"]) == DEFAULT | {"per-cycle"}
     assert "metrics.bad: unknown name 'Nope'" in pmuctl("plan", foreign).stderr
 
 
@@ -126,8 +126,8 @@ def test_sets(write):
                   "metrics": {"plain": {"formula": "a / cpu_cycles"},
                               "rare": {"formula": "b / cpu_cycles", "sets": ["Mine"]}}})
     assert events_of(plan(path)) == {"cpu_cycles", "inst_retired", "a"}
-    assert plan(path, "--metric-sets=mine")["together"] == ["rare"]
-    assert plan("--pmu-config", path, "--metric-sets=all")["together"] == ["plain", "rare"]
+    assert plan(path, "--metric-sets=mine")["together"] == ["ipc", "rare"]
+    assert plan("--pmu-config", path, "--metric-sets=all")["together"] == ["ipc", "plain", "rare"]
 
 
 def test_later_files_overlay_and_match_limits_a_file(write):
@@ -145,7 +145,7 @@ def test_later_files_overlay_and_match_limits_a_file(write):
 
 def test_a_file_for_another_core_leaves_the_builtin_table(write):
     path = write({"match": [{"implementer": 65, "part": "0xd49", "last_revision": "r0p2"}]})
-    assert plan(path, cpu="0x410fd492")["together"] == []
+    assert plan(path, cpu="0x410fd492")["together"] == ["ipc"]
     assert set(plan(path, cpu="0x410fd493")["together"]) == DEFAULT
     assert "is not used" in pmuctl("plan", "--cpu=v2", path).stderr
 
@@ -176,7 +176,7 @@ def test_the_daemons_config_loads_again_the_same(write):
     b"\xef\xbb\xbf" + CLEAN.encode(),
     CLEAN.replace("\n", "\r\n"),
     CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    CLEAN.encode("utf-16-be"),
+    ("\ufeff" + CLEAN).encode("utf-16-be"),
     CLEAN.replace('"refills"', '"REFILLS"'),
     CLEAN.replace('"0x11"', "17"),
     CLEAN.replace('"0x11"', '"17"'),

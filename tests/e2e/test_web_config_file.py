@@ -200,7 +200,7 @@ TLS = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n"
 
 
 @pytest.mark.parametrize("text, named", [
-    ("", None), ("tls_server_config:\n", None), (TLS, None),
+    ("{}", None), ("tls_server_config: {}\n", None), (TLS, None),
     (TLS + "  prefer_server_cipher_suites: yes\n  curve_preferences: [X25519]\n", None),
     (TLS + "  client_ca_file: ca.crt\n  client_auth_type: RequireClientCert\n", None),
     ("http_server_config: {http2: true, headers: {Strict-Transport-Security: max-age=60}}", None),
@@ -224,3 +224,37 @@ def test_we_accept_and_refuse_what_the_toolkit_does(start_daemon, ca, server, te
         assert named in error and str(path) in error
     else:
         assert start_daemon(f"--web.config.file={path}").running
+
+
+@pytest.mark.parametrize("text, remedy", [
+    ("", "write {}"), ("# basic_auth_users:\n", "write {}"), ("basic_auth_users:\n", "basic_auth_users: {}"),
+    ("tls_server_config:\n", "tls_server_config: {}"), (f"ann:{USERS['ann']}\n", "htpasswd"),
+    (f"basic_auth_users:\n  ann:{USERS['ann']}\n", "htpasswd"),
+    ("client_ca_file: ca.crt\n", "belongs under tls_server_config"),
+    ("# 1\n# 2\n# 3\n# 4\nbasic_auth_users: \x01\n", "web.yml:5:"),
+])
+def test_an_unfinished_file_neither_starts_the_server_nor_opens_it(serve, tmp_path, text, remedy):
+    daemon = serve(basic_auth_users=USERS)
+    path = tmp_path / "web.yml"
+    path.write_text(text)
+    assert daemon.get().status == 401
+    assert remedy in process.run(paths.daemon(), f"--web.config.file={path}", "--web.listen-address=127.0.0.1:0",
+                                 status=1, timeout=process.PATIENCE).stderr
+    path.write_text("{}")
+    assert daemon.get().status == 200
+
+
+def test_a_certificate_is_served_whatever_its_key_usage(serve, tmp_path):
+    files = {"cert_file": str(tmp_path / "a.crt"), "key_file": str(tmp_path / "a.key")}
+    process.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=a", "-addext",
+                "keyUsage=keyEncipherment,dataEncipherment", "-keyout", files["key_file"], "-out", files["cert_file"])
+    assert is_served(serve(tls_server_config=files), ssl._create_unverified_context())
+
+
+def test_top_sends_no_password_in_the_clear_when_a_flag_asks_for_tls(serve, tmp_path, ca, server):
+    (tmp_path / "password").write_text(web.PASSWORD)
+    login = ["--once", "--cacert", ca.certificate, "--user=ann", "--password-file", tmp_path / "password"]
+    process.pmuctl("top", serve(tls_server_config=server, basic_auth_users=USERS).address, *login)
+    plain = serve(basic_auth_users=USERS)
+    process.pmuctl("top", plain.address, *login, status=1)
+    assert "https://" in process.pmuctl("top", plain.url, *login, status=None).stderr

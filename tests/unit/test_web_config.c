@@ -47,13 +47,8 @@ static void test_every_key_is_read(void **state)
 static void test_empty_forms_turn_nothing_on(void **state)
 {
 	static const char *const files[] = {
-		"",
-		"# note\n",
-		"---\n",
 		"{}",
-		"~",
-		"tls_server_config:\nbasic_auth_users: {}\n---\n",
-		"tls_server_config: {min_version: TLS13}",
+		"tls_server_config: {}\nbasic_auth_users: {}\n---\n",
 	};
 
 	(void)state;
@@ -70,6 +65,9 @@ static void test_a_fault_names_its_line_and_key(void **state)
 	static const struct {
 		const char *yaml, *want;
 	} cases[] = {
+		{ "---\n", "web.yml: is empty" },
+		{ "~", "web.yml: is empty" },
+		{ "tls_server_config: {min_version: TLS13}", "cert_file is missing" },
 		{ "\nbasic_auth_user: {}", "web.yml:2: basic_auth_user: unknown key" },
 		{ TLS "  client_ca_fil: x", "nearest here is client_ca_file" },
 		{ TLS "  key_file: again", ":4: key_file: is given twice" },

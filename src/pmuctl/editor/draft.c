@@ -91,10 +91,21 @@ static int flatten(struct draft *draft, const struct strings *paths, struct tabl
 		*table = table_copy(only->table);
 		return 0;
 	}
+
+	bool is_foreign = true;
+
+	for (size_t i = 0; i < config->n_layers; i++)
+		is_foreign &= config->layers[i].imported;
+	/* The built-in table stays below it, and is not copied into it. */
+	if (is_foreign)
+		config_take_as_written(config);
 	r = config_table_for_core(config, &draft->core, table, error);
-	if (r == 0 && !config_first_midr(config))
+	if (r < 0)
+		return r;
+	(*table)->imported = is_foreign;
+	if (!config_first_midr(config))
 		(*table)->n_matches = 0;
-	return r;
+	return 0;
 }
 
 static int starting_table(struct draft *draft, const struct strings *sources, struct table **table,

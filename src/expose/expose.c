@@ -35,7 +35,8 @@ static char *put_byte_by_byte(char *out, const char *text, bool escape_quotes)
 		else if (*text == '\\' || (*text == '"' && escape_quotes))
 			out += sprintf(out, "\\%c", *text);
 		else if (length == 0 || utf8_is_control(text))
-			out += sprintf(out, "%%%02X", (unsigned char)*text);
+			for (size_t i = 0; i < MAX(length, 1); i++)
+				out += sprintf(out, "%%%02X", (unsigned char)text[i]);
 		else
 			out = mempcpy(out, text, length);
 		text += length ? length : 1;

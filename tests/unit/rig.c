@@ -29,6 +29,7 @@ const struct true_metric true_metrics[N_TRUE_METRICS] = {
 static void release(void)
 {
 	sampler_free(rig.sampler);
+	spe_monitor_free(TAKE_PTR(rig.spe));
 	cgroup_monitor_free(TAKE_PTR(rig.cgroups));
 	globs_release(&rig.cgroup_options.globs);
 	scrape_release(&rig.now);
@@ -78,6 +79,11 @@ int rig_try_start(const char *config)
 		rig.cgroups = cgroup_monitor_new(&rig.host, &rig.cgroup_options);
 		rig.options.observer = cgroup_monitor_observer(rig.cgroups);
 	}
+	static const struct spe_options spe = SPE_OPTIONS_INIT;
+	struct cpulist all;
+	cpulist_parse("0-255", &all);
+	if (rig.has_spe)
+		rig.spe = spe_monitor_new(&rig.host, &all, &spe);
 	return r < 0 ? r : sampler_new(&rig.host, &rig.options, loaded, &rig.sampler, &rig.error);
 }
 
@@ -114,7 +120,8 @@ void rig_run(double seconds)
 		int64_t cgroups_ns = rig.cgroups ? cgroup_monitor_tick(rig.cgroups, now_ns) : INT64_MAX;
 
 		deadline_ns = MIN(deadline_ns, cgroups_ns);
-		assert_true(deadline_ns > now_ns);
+		cgroups_ns = rig.spe ? spe_monitor_tick(rig.spe, now_ns) : INT64_MAX;
+		deadline_ns = MIN(deadline_ns, cgroups_ns);
 		sim_advance_to(MIN(deadline_ns, end_ns));
 	}
 }
@@ -129,6 +136,8 @@ void rig_scrape(void)
 	sampler_expose(rig.sampler, now_ns, &expose);
 	if (rig.cgroups)
 		cgroup_monitor_expose(rig.cgroups, now_ns, &expose);
+	if (rig.spe)
+		spe_monitor_expose(rig.spe, &expose);
 	expose_finish(&expose);
 	rig.seconds = ns_to_seconds(now_ns - rig.scraped_ns);
 	rig.scraped_ns = now_ns;

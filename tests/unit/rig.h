@@ -8,6 +8,7 @@
 #include "sample/sampler.h"
 #include "scrape.h"
 #include "sim/sim.h"
+#include "spe/monitor.h"
 
 struct rig {
 	struct host host;
@@ -15,8 +16,10 @@ struct rig {
 	struct sampler *sampler;
 	struct cgroup_options cgroup_options;
 	struct cgroup_monitor *cgroups; /* if the options have a glob */
-	struct scrape now, before;      /* the last two scrapes */
-	double seconds;                 /* between them */
+	bool has_spe;
+	struct spe_monitor *spe;
+	struct scrape now, before; /* the last two scrapes */
+	double seconds;            /* between them */
 	int64_t scraped_ns;
 	struct scrape highest;
 	struct error error;

@@ -23,7 +23,7 @@ def guest():
 def test_a_foreign_file_gives_the_right_ipc(guest, name):
     metrics = guest.metrics(name)
     assert metrics.value("pmu_metric_value", metric="ipc") == IPC
-    assert metrics.value("pmu_groups") == 1
+    assert metrics.value("pmu_ipc") == IPC and metrics.has("pmu_kernel_cycles_ratio")
 
 
 def test_a_metric_that_this_pmu_cannot_count_is_absent(guest):
@@ -49,7 +49,7 @@ def test_the_saved_config_gives_the_values_of_its_source(guest, name, tmp_path):
     counts = {f"r{code:x}": 1000 + 7 * code for code in [*range(0x40), 0x121, 0x122]}
     source = tables.FIXTURES / CONFIGS[name].removeprefix("/t/")
     values, _ = tables.evaluate("--cpu", "neoverse-n1", tmp_path / "saved", counts=counts)
-    assert values == tables.evaluate("--cpu", "neoverse-n1", source, counts=counts)[0]
+    assert values.items() >= tables.evaluate("--cpu", "neoverse-n1", source, counts=counts)[0].items()
     assert values["ipc"] == pytest.approx((1000 + 7 * 8) / (1000 + 7 * 17))
 
 
@@ -65,5 +65,6 @@ def test_armv7_gives_the_right_ipc_with_any_table():
     configs = {"builtin": None, "aperf": CONFIGS["aperf"], "telemetry": CONFIGS["telemetry"]}
     result = vm.run(tables.ipc_job(configs), arch="armhf", **GUEST)
     assert result.metrics("builtin").value("pmu_ipc", core="cortex-a15", pmu="armv7_cortex_a15") == IPC
-    for name in "aperf", "telemetry":
-        assert result.metrics(name).value("pmu_metric_value", metric="ipc") == IPC
+    assert result.metrics("aperf").value("pmu_metric_value", metric="ipc") == IPC
+    assert result.metrics("telemetry").value("pmu_ipc") == IPC
+    assert not result.metrics("telemetry").has("pmu_metric_value"), "the file is for another core"

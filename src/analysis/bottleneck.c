@@ -7,6 +7,7 @@
 
 enum cause {
 	UNKNOWN,
+	UNCERTAIN,
 	IDLE,
 	NONE,
 	KERNEL,
@@ -25,6 +26,7 @@ static const struct {
 	const char *kind, *title, *advice;
 } causes[] = {
 	[UNKNOWN] = { "unknown", "No verdict", "Compare IPC with a host or a day that was fast." },
+	[UNCERTAIN] = { "unknown", "No verdict", "Count for longer, or count fewer metrics with --metrics." },
 	[IDLE] = { "idle", "Idle", "The ratios mean little until there is load." },
 	[NONE] = { "none", "No bottleneck",
 		   "To go faster, run fewer instructions: profile, and vectorize hot loops." },
@@ -96,7 +98,7 @@ static const struct clue branch_clues[] = {
 
 static const struct clue *first_high(const struct readings *readings, const struct clue *clue)
 {
-	while (clue->metric && !reading_is_high(clue->metric, readings_get(readings, clue->metric)))
+	while (clue->metric && !readings_are_high(readings, clue->metric))
 		clue++;
 	return clue->metric ? clue : NULL;
 }
@@ -125,6 +127,23 @@ static void cite(struct buf *evidence, const struct readings *readings, const st
 		buf_printf(evidence, "%.0f%% %s", 100 * MIN(value, 1), clue->words);
 	else
 		buf_printf(evidence, "%.1f %s", value, clue->words);
+}
+
+/* A loss that may be high, or the largest, as far as the errors of multiplexing let one tell. */
+static const struct clue *find_doubt(const struct readings *readings, const struct clue *clues,
+				     const struct clue *largest)
+{
+	for (const struct clue *clue = clues; clue->metric; clue++) {
+		double value = readings_get(readings, clue->metric),
+		       margin = readings_margin(readings, clue->metric);
+
+		if (clue == largest || !reading_is_high(clue->metric, value + margin))
+			continue;
+		if (!largest || readings_get(readings, largest->metric) - value <
+					hypot(margin, readings_margin(readings, largest->metric)))
+			return clue;
+	}
+	return NULL;
 }
 
 /* The miss behind the loss at one end of the pipeline. Where stalls are UNKNOWN it may be at either. */
@@ -171,6 +190,15 @@ static enum cause judge(const struct readings *readings, struct buf *evidence)
 		return NONE;
 	}
 	loss = largest_high(readings, has_topdown ? slot_clues : stall_clues);
+
+	const struct clue *doubt = find_doubt(readings, has_topdown ? slot_clues : stall_clues, loss);
+
+	if (doubt) {
+		cite(evidence, readings, doubt);
+		buf_printf(evidence, ", give or take %.0f points, which is too rough to tell",
+			   ceil(100 * readings_margin(readings, doubt->metric)));
+		return UNCERTAIN;
+	}
 	if (!loss && has_topdown) {
 		buf_printf(evidence, "%.0f%% of slots do useful work, and no loss stands out",
 			   100 * shares[0]);

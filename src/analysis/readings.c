@@ -36,12 +36,13 @@ const struct topdown_part topdown_parts[TOPDOWN_PARTS] = {
 	{ "topdown_backend_bound_ratio", "Backend bound", "waiting for data or a free unit" },
 };
 
-void readings_set(struct readings *readings, const char *metric, double value)
+void readings_set(struct readings *readings, const char *metric, double value, double margin)
 {
 	int word = vocabulary_find(metric);
 
 	if (word >= 0 && isfinite(value)) {
 		readings->values[word] = value;
+		readings->margins[word] = isfinite(margin) ? margin : 0;
 		readings->known[word] = true;
 	}
 }
@@ -51,6 +52,18 @@ double readings_get(const struct readings *readings, const char *metric)
 	int word = vocabulary_find(metric);
 
 	return word >= 0 && readings->known[word] ? readings->values[word] : NAN;
+}
+
+double readings_margin(const struct readings *readings, const char *metric)
+{
+	int word = vocabulary_find(metric);
+
+	return word >= 0 ? readings->margins[word] : 0;
+}
+
+bool readings_are_high(const struct readings *readings, const char *metric)
+{
+	return reading_is_high(metric, readings_get(readings, metric) - readings_margin(readings, metric));
 }
 
 bool readings_are_idle(const struct readings *readings)

@@ -6,9 +6,13 @@
 #include "base/buf.h"
 #include "table/vocabulary.h"
 
+/* A margin is half of a 95% interval. */
+#define DEVIATIONS_IN_MARGIN 1.96
+
 /* Start it zeroed. */
 struct readings {
 	double values[VOCABULARY_MAX];
+	double margins[VOCABULARY_MAX]; /* from multiplexing; 0 for an exact value */
 	bool known[VOCABULARY_MAX];
 
 	/* The load, which tells an idle host from a busy one. Leave `cpus` 0 where that has no meaning. */
@@ -17,10 +21,14 @@ struct readings {
 };
 
 /* A metric outside the vocabulary, or a value that is not finite, is ignored. */
-void readings_set(struct readings *readings, const char *metric, double value);
+void readings_set(struct readings *readings, const char *metric, double value, double margin);
 
 /* NAN where it is absent. */
 double readings_get(const struct readings *readings, const char *metric);
+double readings_margin(const struct readings *readings, const char *metric);
+
+/* Whether all of its interval is at or past its rule of thumb. */
+bool readings_are_high(const struct readings *readings, const char *metric);
 
 /* Whether the CPUs run so little that their metrics describe only the system's housekeeping. */
 bool readings_are_idle(const struct readings *readings);

@@ -123,6 +123,10 @@ static const char *store(const struct flag *flag, const char *value)
 		    (flag->kind == FLAG_SECONDS && parse_seconds(value, flag->target)))
 			break;
 		return "a duration such as 500ms, 15s or 1m";
+	case FLAG_SHARE:
+		return parse_share(value, flag->target)
+			       ? NULL
+			       : "a percentage from 0.01% to 100%, such as 1%, or a fraction below 1";
 	case FLAG_CHOICE:
 		/* Python, syslog and logrus spell the level out. */
 		value = strcasecmp(value, "warning") == 0 ? "warn" : value;

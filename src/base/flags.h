@@ -21,6 +21,7 @@ enum flag_kind {
 	FLAG_KIB,      /* the same, but a bare number is KiB */
 	FLAG_DURATION, /* int64_t, in ns */
 	FLAG_SECONDS,  /* the same, but a bare number is seconds */
+	FLAG_SHARE,    /* double, such as 1% or 0.01 */
 	FLAG_CHOICE,   /* int: the position in `value_name`, which reads "none|basic|all" */
 };
 

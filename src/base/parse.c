@@ -134,3 +134,17 @@ bool parse_seconds(const char *text, int64_t *ns)
 
 	return !text[strspn(text, "0123456789. ")] && parse_duration(with_unit, ns);
 }
+
+bool parse_share(const char *text, double *share)
+{
+	char *end;
+	double value = strtod(text, &end);
+	bool is_percent = end[strspn(end, " ")] == '%';
+	const char *rest = end + strspn(end, " ") + is_percent;
+
+	if (rest[strspn(rest, " ")] ||
+	    !(is_percent ? value >= 0.01 && value <= 100 : value >= 0.0001 && value < 1))
+		return false;
+	*share = is_percent ? value / 100 : value;
+	return true;
+}

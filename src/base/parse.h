@@ -31,3 +31,6 @@ bool parse_duration(const char *text, int64_t *ns);
 
 /* A bare number of seconds. */
 bool parse_seconds(const char *text, int64_t *ns);
+
+/* From 0.01% to 100%, or the same as a fraction. A bare 1 is refused: it may mean 1% as well as all. */
+bool parse_share(const char *text, double *share);

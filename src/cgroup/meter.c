@@ -20,7 +20,7 @@ struct mark {
 
 struct claim {
 	cgroup_id owner;
-	struct piece piece;
+	struct count_delta delta;
 };
 
 struct clock_sample {
@@ -39,11 +39,10 @@ struct meter {
 	const struct meter_sink *sink;
 	struct mark *marks; /* for each group */
 	size_t group;
-	uint64_t slice;
 	double gap_share; /* of a slice: the last change of groups took this long */
 	double owed_ns;   /* the turn's time off that no scale has yet made up for */
 
-	/* Of the piece that is not yet cut. */
+	/* Of the delta that is not yet cut. */
 	cgroup_id owner;        /* from a clock sample */
 	bool has_two_owners;    /* as when a running task is moved */
 	bool had_unseen_switch; /* then or just before */
@@ -65,18 +64,19 @@ struct meter *meter_new(const struct plan *plan, const struct meter_sink *sink)
 	return meter;
 }
 
-static void forfeit(const struct meter *meter, const struct piece *piece, enum unattributed reason)
+static void count_unattributed(const struct meter *meter, const struct count_delta *delta,
+			       enum unattributed reason)
 {
-	meter->sink->stats->unattributed_ns[reason] += piece->ns;
+	meter->sink->stats->unattributed_ns[reason] += delta->ns;
 }
 
 static void settle_claims(struct meter *meter, bool are_proved)
 {
 	for (const struct claim *claim = meter->claims; claim < meter->claims + meter->n_claims; claim++)
 		if (are_proved)
-			meter->sink->charge(meter->sink->context, claim->owner, &claim->piece);
+			meter->sink->charge(meter->sink->context, claim->owner, &claim->delta);
 		else
-			forfeit(meter, &claim->piece, UNATTRIBUTED_UNSEEN);
+			count_unattributed(meter, &claim->delta, UNATTRIBUTED_UNSEEN);
 	meter->n_claims = 0;
 }
 
@@ -89,10 +89,9 @@ void meter_free(struct meter *meter)
 	free(meter);
 }
 
-void meter_set_turn(struct meter *meter, size_t group, uint64_t slice)
+void meter_set_turn(struct meter *meter, size_t group)
 {
 	meter->group = group;
-	meter->slice = slice;
 }
 
 static void learn_who_runs(struct meter *meter, cgroup_id id)
@@ -104,7 +103,7 @@ static void learn_who_runs(struct meter *meter, cgroup_id id)
 }
 
 /*
- * Time off is shared among the pieces as the turn has gone so far, and never more than there was. A piece
+ * Time off is shared among the deltas as the turn has gone so far, and never more than there was. A delta
  * that is all that ran between two readings takes all of it.
  */
 static double make_up_for_time_off(struct meter *meter, const struct group_reading *point, double running_ns,
@@ -127,49 +126,48 @@ static uint64_t growth(uint64_t now, uint64_t before)
 }
 
 /* Moves the mark to `point`, and gives what lay between. Returns whether the group was off in that time. */
-static bool cut(struct meter *meter, const struct group_reading *point, bool is_alone, struct piece *piece)
+static bool cut(struct meter *meter, const struct group_reading *point, bool is_alone,
+		struct count_delta *delta)
 {
 	struct mark *mark = &meter->marks[meter->group];
 	uint64_t running_ns = growth(point->running_ns, mark->running_ns);
 	uint64_t off_ns = growth(growth(point->enabled_ns, mark->enabled_ns), running_ns);
 
-	piece->group = meter->group;
-	piece->slice = meter->slice;
-	piece->n_events = (size_t)point->n_events - 1;
-	for (size_t i = 0; i < piece->n_events; i++) {
-		piece->counts[i] = growth(point->counts[i], mark->counts[i]);
+	delta->group = &meter->plan->groups[meter->group];
+	for (size_t i = 0; i < delta->group->n_events; i++) {
+		delta->counts[i] = growth(point->counts[i], mark->counts[i]);
 		mark->counts[i] = point->counts[i];
 	}
 	meter->owed_ns += (double)off_ns;
-	piece->scale = 1 + meter->gap_share;
+	delta->scale = 1 + meter->gap_share;
 	if (meter->owed_ns > 0 && running_ns > 0)
-		piece->scale *= make_up_for_time_off(meter, point, (double)running_ns, is_alone);
-	piece->ns = (double)running_ns * piece->scale;
+		delta->scale *= make_up_for_time_off(meter, point, (double)running_ns, is_alone);
+	delta->ns = (double)running_ns * delta->scale;
 	mark->enabled_ns = point->enabled_ns;
 	mark->running_ns = point->running_ns;
-	mark->switches = point->counts[piece->n_events];
+	mark->switches = point->counts[delta->group->n_events];
 	return off_ns >= SHORTEST_OUTAGE_NS;
 }
 
 static void account(struct meter *meter, const struct group_reading *point, bool is_switch)
 {
 	uint64_t switches = growth(point->counts[point->n_events - 1], meter->marks[meter->group].switches);
-	struct piece piece;
-	bool was_off = cut(meter, point, !is_switch && !meter->follows_switch, &piece);
+	struct count_delta delta;
+	bool was_off = cut(meter, point, !is_switch && !meter->follows_switch, &delta);
 	bool is_mixed = meter->has_two_owners || (was_off && meter->had_unseen_switch);
 	bool is_sure = meter->owner != NOBODY && !was_off;
 
 	meter->sink->stats->switches += switches;
 	if (switches != is_switch) {
 		meter->sink->stats->lost_samples += growth(switches, is_switch);
-		forfeit(meter, &piece, UNATTRIBUTED_LOST);
-	} else if (is_mixed || piece.scale > MOST_SCALING ||
+		count_unattributed(meter, &delta, UNATTRIBUTED_LOST);
+	} else if (is_mixed || delta.scale > MOST_SCALING ||
 		   (!is_sure && meter->n_claims == METER_MOST_CLAIMS)) {
-		forfeit(meter, &piece, UNATTRIBUTED_UNSEEN);
+		count_unattributed(meter, &delta, UNATTRIBUTED_UNSEEN);
 	} else if (is_sure) {
-		meter->sink->charge(meter->sink->context, meter->owner, &piece);
+		meter->sink->charge(meter->sink->context, meter->owner, &delta);
 	} else {
-		meter->claims[meter->n_claims++] = (struct claim){ meter->owner, piece };
+		meter->claims[meter->n_claims++] = (struct claim){ meter->owner, delta };
 	}
 	if (is_switch || switches > 0 || was_off)
 		meter->owner = NOBODY;

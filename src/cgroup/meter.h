@@ -1,21 +1,21 @@
 /*
- * A meter cuts one CPU's counts into pieces, and finds whose each is. It is pure: it gets the ring's records
+ * A meter cuts one CPU's counts into deltas, and finds whose each is. It is pure: it gets the ring's records
  * and the sampler's readings, in order.
  *
- * A switch sample holds the group's counts and names the cgroup that leaves, so the piece since the last cut
+ * A switch sample holds the group's counts and names the cgroup that leaves, so the delta since the last cut
  * is that cgroup's. Two things need more:
  *
- * - A reading cuts a piece and names nobody. A cgroup that never leaves would never be named.
+ * - A reading cuts a delta and names nobody. A cgroup that never leaves would never be named.
  * - While the group is off, between turns or because another user has the counters, switches go unseen.
  *
  * So a witness is always on: a slow clock that samples the running cgroup, and the count of all switches. A
- * doubtful piece waits as a claim until the next clock sample, and is charged only if every switch in between
+ * doubtful delta waits as a claim until the next clock sample, and is charged only if every switch in between
  * was seen. What cannot be proved goes to no cgroup.
  */
 #pragma once
 
 #include "cgroup/tree.h"
-#include "sample/group.h"
+#include "perf/group.h"
 
 enum { METER_MOST_CLAIMS = 16 };
 
@@ -32,9 +32,8 @@ struct cgroup_stats {
 };
 
 /* What one group counted while one cgroup ran. */
-struct piece {
-	size_t group, n_events;
-	uint64_t slice;
+struct count_delta {
+	const struct plan_group *group;
 	double scale; /* makes up for the time that no group of ours was on */
 	double ns;    /* scaled */
 	uint64_t counts[PLAN_MAX_GROUP_SIZE];
@@ -43,7 +42,7 @@ struct piece {
 struct meter_sink {
 	void *context;
 	struct cgroup_stats *stats;
-	void (*charge)(void *context, cgroup_id owner, const struct piece *piece);
+	void (*charge)(void *context, cgroup_id owner, const struct count_delta *delta);
 	void (*cgroup_made)(void *context, cgroup_id id, const char *path);
 };
 
@@ -56,7 +55,7 @@ struct meter *meter_new(const struct plan *plan, const struct meter_sink *sink);
 void meter_free(struct meter *meter);
 
 /* Says which group the records and readings that follow are of. */
-void meter_set_turn(struct meter *meter, size_t group, uint64_t slice);
+void meter_set_turn(struct meter *meter, size_t group);
 
 /* A ring_record_fn. */
 void meter_take_record(void *meter, const struct perf_event_header *record);

@@ -1,7 +1,8 @@
+#include "cgroup/monitor.h"
+
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/outage.h"
-#include "cgroup/state.h"
 #include "cgroup/support.h"
 
 #define SHORTEST_WALK_INTERVAL_NS (500 * NS_PER_MS)
@@ -13,138 +14,121 @@
 /* Walks take at most one part in so many of the time. */
 enum { WALK_DUTY = 100 };
 
-static void charge(void *context, cgroup_id owner, const struct piece *piece)
-{
-	struct station *station = context;
+/* Settling looks at every cgroup, so short slices share one. */
+#define SETTLING_INTERVAL_NS (250 * NS_PER_MS)
+#define TRYING_INTERVAL_NS (10 * NS_PER_SECOND)
 
-	registry_charge(&station->monitor->registry, owner, station->number, piece);
+static void charge(void *context, cgroup_id owner, const struct count_delta *delta)
+{
+	struct cgroup_pmu *pmu = context;
+
+	registry_charge(&pmu->monitor->registry, owner, pmu->number, delta);
 }
 
 static void cgroup_made(void *context, cgroup_id id, const char *path)
 {
-	struct station *station = context;
+	struct cgroup_pmu *pmu = context;
 
-	registry_learn(&station->monitor->registry, id, path);
+	registry_learn(&pmu->monitor->registry, id, path);
 }
 
-static void fit_tallies(const struct station *station)
+struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct totals *host)
 {
-	const struct registry *registry = &station->monitor->registry;
+	const struct domain *domain = host->domain;
+	struct registry *registry = &monitor->registry;
+	size_t number = 0;
 
-	for (size_t i = 0; i < registry->n_accounts; i++)
-		tally_fit(&registry->accounts[i]->tallies[station->number], station->sheet);
-}
-
-/* A domain that replaces another goes on with its sheet. Gives MOST_SHEETS if there is no room. */
-static size_t find_sheet(struct registry *registry, const struct domain *domain)
-{
-	size_t s = 0;
-
-	for (const struct sheet *sheet = registry->sheets; s < registry->n_sheets; s++, sheet++)
-		if (!sheet->domain && text_equal(sheet->pmu, domain->pmu->name) &&
-		    text_equal(sheet->core, domain->core))
-			return s;
-	if (s < MOST_SHEETS)
-		registry->sheets[registry->n_sheets++] =
-			(struct sheet){ .pmu = xstrdup(domain->pmu->name), .core = xstrdup(domain->core) };
-	return s;
-}
-
-static void *domain_starts(void *self, struct domain *domain)
-{
-	struct cgroup_monitor *monitor = self;
-	size_t number = find_sheet(&monitor->registry, domain);
-
-	if (number == MOST_SHEETS) {
+	while (number < registry->n_layouts && !(text_equal(monitor->pmus[number].pmu, domain->pmu->name) &&
+						 text_equal(monitor->pmus[number].core, domain->core)))
+		number++;
+	if (number == MOST_CORE_TYPES) {
 		log_warn("cgroups are not counted on %s: the host has over %d kinds of core",
-			 domain->pmu->name, MOST_SHEETS);
+			 domain->pmu->name, MOST_CORE_TYPES);
 		return NULL;
 	}
 
-	struct station *station = &monitor->stations[number];
+	struct cgroup_pmu *pmu = &monitor->pmus[number];
 
-	*station = (struct station){
-		.monitor = monitor,
-		.sheet = &monitor->registry.sheets[number],
-		.number = number,
-		.sink = { station, &monitor->stats, charge, cgroup_made },
-		.posts = xcalloc(domain->n_lanes, sizeof(*station->posts)),
-		.n_posts = domain->n_lanes,
-	};
-	sheet_start(station->sheet, domain, monitor->registry.options->has_metrics);
-	fit_tallies(station);
-	return station;
-}
-
-static void slice_ended(struct domain *domain)
-{
-	const struct station *station = domain->observed;
-	const struct registry *registry = &station->monitor->registry;
-
-	sheet_end_slice(station->sheet);
+	if (number == registry->n_layouts)
+		*pmu = (struct cgroup_pmu){ monitor,
+					    registry->n_layouts++,
+					    xstrdup(domain->pmu->name),
+					    xstrdup(domain->core),
+					    .sink = { pmu, &monitor->stats, charge, cgroup_made },
+					    .slice_ns = NS_PER_SECOND };
+	pmu->host = host;
+	pmu->settled_ns = host->reached_ns;
+	cpulist_foreach(cpu, &domain->cpus)
+		pmu->n_cpus = (size_t)cpu + 1;
+	pmu->cpus = xcalloc(pmu->n_cpus, sizeof(*pmu->cpus));
+	cgroup_layout_start(&registry->layouts[number], domain, registry->options->has_metrics);
 	for (size_t i = 0; i < registry->n_accounts; i++)
-		tally_end_slice(&registry->accounts[i]->tallies[station->number], station->sheet);
+		cgroup_totals_fit(&registry->accounts[i]->totals[number], &registry->layouts[number]);
+	return pmu;
 }
 
-static void domain_stopped(struct domain *domain)
+static void settle(struct cgroup_pmu *pmu)
 {
-	struct station *station = domain->observed;
+	const struct registry *registry = &pmu->monitor->registry;
+	int64_t now_ns = pmu->host->reached_ns;
 
-	slice_ended(domain);
-	sheet_stop(station->sheet);
-	fit_tallies(station);
-	free(TAKE_PTR(station->posts));
-	station->n_posts = 0;
+	for (size_t i = 0; now_ns > pmu->settled_ns && i < registry->n_accounts; i++)
+		cgroup_totals_settle(&registry->accounts[i]->totals[pmu->number],
+				     &registry->layouts[pmu->number], ns_to_seconds(now_ns - pmu->settled_ns),
+				     now_ns, pmu->slice_ns);
+	pmu->settled_ns = now_ns;
 }
 
-static void *lane_opened(struct domain *domain, struct lane *lane)
+void cgroup_pmu_advance(struct cgroup_pmu *pmu)
 {
-	struct station *station = domain->observed;
-	struct post *post = &station->posts[lane - domain->lanes];
+	if (pmu->host->reached_ns - pmu->settled_ns >= SETTLING_INTERVAL_NS)
+		settle(pmu);
+}
+
+void cgroup_pmu_stop(struct cgroup_pmu *pmu)
+{
+	settle(pmu);
+	cgroup_layout_stop(&pmu->monitor->registry.layouts[pmu->number]);
+	free(TAKE_PTR(pmu->cpus));
+	pmu->n_cpus = 0;
+	pmu->host = NULL;
+}
+
+int cgroup_pmu_join(struct cgroup_pmu *pmu, const struct cpu_counters *counters)
+{
+	const struct domain *domain = pmu->host->domain;
 	struct error error;
+	int r = cgroup_cpu_open(&pmu->cpus[counters->cpu], domain->context, counters, &pmu->sink, &error);
 
-	if (!station->monitor->root)
-		return NULL;
-	if (tap_open(&post->tap, domain, lane, &station->sink, &error) < 0) {
-		domain->context->stats.open_errors++;
-		if (!station->monitor->has_logged_tap_fault)
-			log_warn("cgroups are not counted on CPU %d for now, and host metrics go on: %s",
-				 lane->cpu, error.message);
-		station->monitor->has_logged_tap_fault = true;
-		return NULL;
-	}
-	post->station = station;
-	post->lane = lane;
-	if (++station->n_open_posts == station->n_posts)
-		station->monitor->has_logged_tap_fault = false;
-	return post;
+	if (r < 0 && !pmu->monitor->has_logged_cpu_fault)
+		log_warn("cgroups are not counted on CPU %d for now, and host metrics go on: %s",
+			 counters->cpu, error.message);
+	if (r < 0 || ++pmu->n_open == (size_t)cpulist_count(&domain->cpus))
+		pmu->monitor->has_logged_cpu_fault = r < 0;
+	return r;
 }
 
-static void drain(struct post *post)
+void cgroup_pmu_take(struct cgroup_pmu *pmu, const struct reading *reading)
 {
-	meter_set_turn(post->tap.meter, post->lane->group, post->station->sheet->slice);
-	ring_drain(&post->tap.ring, meter_take_record, post->tap.meter);
+	struct cgroup_cpu *cpu = &pmu->cpus[reading->cpu];
+
+	if (!cpu->counters)
+		return;
+	pmu->slice_ns = reading->slice_ns;
+	cgroup_cpu_drain(cpu);
+	meter_take_reading(cpu->meter, reading->raw);
+	if (reading->ends_turn)
+		meter_end_turn(cpu->meter, reading->switched_turn_ns,
+			       MAX(reading->slice_ns, reading->switched_turn_ns));
 }
 
-static void lane_was_read(struct lane *lane, const struct group_reading *reading, bool ends_turn)
+void cgroup_pmu_leave(struct cgroup_pmu *pmu, int cpu)
 {
-	struct post *post = lane->observed;
-	int64_t turn_ns = ends_turn && lane->turn_has_gap ? perf_now_ns() - lane->turn_start_ns : 0;
-
-	drain(post);
-	meter_take_reading(post->tap.meter, reading);
-	if (ends_turn)
-		meter_end_turn(post->tap.meter, turn_ns, post->station->sheet->domain->context->slice_ns);
-}
-
-static void lane_closes(struct lane *lane)
-{
-	struct post *post = lane->observed;
-
-	drain(post);
-	tap_close(&post->tap);
-	post->lane = NULL;
-	post->station->n_open_posts--;
+	if (!pmu->cpus[cpu].counters)
+		return;
+	cgroup_cpu_drain(&pmu->cpus[cpu]);
+	cgroup_cpu_close(&pmu->cpus[cpu]);
+	pmu->n_open--;
 }
 
 static void return_memory_after_exodus(struct cgroup_monitor *monitor)
@@ -165,7 +149,8 @@ static bool is_still_dormant(const struct cgroup_monitor *monitor)
 	return !monitor->stats.switches && (cgroup_tree_is_dormant(monitor->host) || outage.code);
 }
 
-void cgroup_monitor_walk(struct cgroup_monitor *monitor, int64_t now_ns)
+/* Brings the registry up to date, unless the last walk was too recent. */
+static void walk(struct cgroup_monitor *monitor, int64_t now_ns)
 {
 	CLEANUP(cgroup_tree_release) struct cgroup_tree tree = { 0 };
 	struct registry *registry = &monitor->registry;
@@ -208,12 +193,11 @@ static void note_why_not(struct cgroup_monitor *monitor, const struct error *why
 }
 
 /* What the host lacks may yet come: a mount, a controller, or descriptors to read them with. */
-static bool try_to_start(void *self)
+bool cgroup_monitor_can_count(struct cgroup_monitor *monitor)
 {
-	struct cgroup_monitor *monitor = self;
-
-	if (monitor->root)
-		return true;
+	if (monitor->root || perf_now_ns() < monitor->next_try_ns)
+		return monitor->root != NULL;
+	monitor->next_try_ns = perf_now_ns() + TRYING_INTERVAL_NS;
 
 	struct error why = { "the cgroup tree could not be read" };
 	const char *fix = "It is tried again each minute.";
@@ -229,7 +213,7 @@ static bool try_to_start(void *self)
 		log_info("the cgroups below %s can now be counted", monitor->root);
 	free(TAKE_PTR(monitor->why_not));
 	monitor->is_dormant = true; /* until the walk finds otherwise */
-	cgroup_monitor_walk(monitor, perf_now_ns());
+	walk(monitor, perf_now_ns());
 	if (r == -EAGAIN)
 		log_warn("cgroups are not counted for now: %s. %s", why.message, fix);
 	if (registry_served(&monitor->registry) == 0)
@@ -241,20 +225,9 @@ struct cgroup_monitor *cgroup_monitor_new(const struct host *host, const struct 
 {
 	struct cgroup_monitor *monitor = xcalloc(1, sizeof(*monitor));
 
-	monitor->observer = (struct observer){
-		.self = monitor,
-		.descriptors_per_lane = WITNESS_DESCRIPTORS,
-		.domain_starts = domain_starts,
-		.slice_ended = slice_ended,
-		.domain_stopped = domain_stopped,
-		.can_join = try_to_start,
-		.lane_opened = lane_opened,
-		.lane_read = lane_was_read,
-		.lane_closes = lane_closes,
-	};
 	monitor->registry = (struct registry){ .options = options, .stats = &monitor->stats };
 	monitor->host = host;
-	try_to_start(monitor);
+	cgroup_monitor_can_count(monitor);
 	return monitor;
 }
 
@@ -262,30 +235,32 @@ void cgroup_monitor_free(struct cgroup_monitor *monitor)
 {
 	if (!monitor)
 		return;
+	for (size_t i = 0; i < monitor->registry.n_layouts; i++) {
+		free(monitor->pmus[i].pmu);
+		free(monitor->pmus[i].core);
+	}
 	registry_release(&monitor->registry);
 	free(monitor->root);
 	free(monitor->why_not);
 	free(monitor);
 }
 
-const struct observer *cgroup_monitor_observer(const struct cgroup_monitor *monitor)
+void cgroup_monitor_refresh(struct cgroup_monitor *monitor, int64_t now_ns)
 {
-	return &monitor->observer;
+	walk(monitor, now_ns);
+	for (size_t i = 0; i < monitor->registry.n_layouts; i++)
+		if (monitor->pmus[i].host)
+			settle(&monitor->pmus[i]);
 }
-
-#define open_posts_foreach(post, monitor)                                                                    \
-	for (size_t s_ = 0; s_ < (monitor)->registry.n_sheets; s_++)                                         \
-		for (size_t p_ = 0; p_ < (monitor)->stations[s_].n_posts; p_++)                              \
-			if (((post) = &(monitor)->stations[s_].posts[p_])->lane)
 
 int64_t cgroup_monitor_tick(struct cgroup_monitor *monitor, int64_t now_ns)
 {
-	struct post *post;
-
-	open_posts_foreach(post, monitor)
-		drain(post);
+	for (struct cgroup_pmu *pmu = monitor->pmus; pmu < monitor->pmus + monitor->registry.n_layouts; pmu++)
+		for (size_t i = 0; i < pmu->n_cpus; i++)
+			if (pmu->cpus[i].counters)
+				cgroup_cpu_drain(&pmu->cpus[i]);
 	if (monitor->registry.wants_walk)
-		cgroup_monitor_walk(monitor, now_ns);
+		walk(monitor, now_ns);
 	monitor->is_resting = now_ns - monitor->ticked_ns < REST_NS;
 	monitor->ticked_ns = now_ns;
 	if (monitor->is_resting)
@@ -295,11 +270,12 @@ int64_t cgroup_monitor_tick(struct cgroup_monitor *monitor, int64_t now_ns)
 
 void cgroup_monitor_watch(const struct cgroup_monitor *monitor, struct buf *fds)
 {
-	const struct post *post;
-
-	if (monitor->is_resting)
-		return;
-	open_posts_foreach(post, monitor)
-		buf_add(fds, &(struct pollfd){ .fd = post->tap.fds[WITNESS_CLOCK], .events = POLLIN },
-			sizeof(struct pollfd));
+	for (const struct cgroup_pmu *pmu = monitor->pmus;
+	     !monitor->is_resting && pmu < monitor->pmus + monitor->registry.n_layouts; pmu++)
+		for (size_t i = 0; i < pmu->n_cpus; i++)
+			if (pmu->cpus[i].counters)
+				buf_add(fds,
+					&(struct pollfd){ .fd = pmu->cpus[i].fds[WITNESS_CLOCK],
+							  .events = POLLIN },
+					sizeof(struct pollfd));
 }

@@ -13,3 +13,8 @@ struct cgroup_options {
 	bool has_metrics;
 	enum container_runtime runtime;
 };
+
+#define CGROUP_DEFAULTS                                                                                      \
+	{                                                                                                    \
+		.max = CGROUPS_DEFAULT_MAX                                                                   \
+	}

@@ -46,8 +46,8 @@ static struct account *open_account(struct registry *registry, const char *path,
 	account->path = xstrndup(path, length);
 	account->names = cgroup_names_of(account->path, registry->options->runtime);
 	account->is_kept = true;
-	for (size_t s = 0; s < registry->n_sheets; s++)
-		tally_fit(&account->tallies[s], &registry->sheets[s]);
+	for (size_t s = 0; s < registry->n_layouts; s++)
+		cgroup_totals_fit(&account->totals[s], &registry->layouts[s]);
 	(void)ARRAY_APPEND(registry->accounts, registry->n_accounts);
 	memmove(registry->accounts + place + 1, registry->accounts + place,
 		n_after * sizeof(struct account *));
@@ -58,8 +58,8 @@ static struct account *open_account(struct registry *registry, const char *path,
 
 static void free_account(struct account *account)
 {
-	for (size_t s = 0; s < MOST_SHEETS; s++)
-		tally_release(&account->tallies[s]);
+	for (size_t s = 0; s < MOST_CORE_TYPES; s++)
+		cgroup_totals_release(&account->totals[s]);
 	cgroup_names_release(&account->names);
 	free(account->path);
 	free(account);
@@ -111,8 +111,8 @@ void registry_release(struct registry *registry)
 {
 	for (size_t i = 0; i < registry->n_accounts; i++)
 		free_account(registry->accounts[i]);
-	for (size_t s = 0; s < registry->n_sheets; s++)
-		sheet_release(&registry->sheets[s]);
+	for (size_t s = 0; s < registry->n_layouts; s++)
+		cgroup_layout_release(&registry->layouts[s]);
 	free(registry->accounts);
 	free(registry->nodes);
 	keymap_release(&registry->numbers);
@@ -131,7 +131,7 @@ static struct node *node_of(struct registry *registry, cgroup_id id, bool *is_ne
 	return &registry->nodes[number];
 }
 
-void registry_charge(struct registry *registry, cgroup_id id, size_t sheet, const struct piece *piece)
+void registry_charge(struct registry *registry, cgroup_id id, size_t layout, const struct count_delta *delta)
 {
 	bool is_new;
 	struct node *node = node_of(registry, id, &is_new);
@@ -142,10 +142,10 @@ void registry_charge(struct registry *registry, cgroup_id id, size_t sheet, cons
 	}
 	node->is_fresh = true;
 	if (node->account) {
-		tally_add(&node->account->tallies[sheet], &registry->sheets[sheet], piece);
-		node->account->ns += piece->ns;
+		cgroup_totals_add(&node->account->totals[layout], &registry->layouts[layout], delta);
+		node->account->ns += delta->ns;
 	} else if (!node->has_path) {
-		registry->stats->unattributed_ns[UNATTRIBUTED_UNKNOWN] += piece->ns;
+		registry->stats->unattributed_ns[UNATTRIBUTED_UNKNOWN] += delta->ns;
 	}
 }
 
@@ -155,8 +155,8 @@ static void give_path(struct registry *registry, struct node *node, const char *
 	struct account *waiting = node->has_path ? NULL : node->account,
 		       *account = account_for(registry, path);
 
-	for (size_t s = 0; waiting && account && s < registry->n_sheets; s++)
-		tally_merge(&account->tallies[s], &registry->sheets[s], &waiting->tallies[s]);
+	for (size_t s = 0; waiting && account && s < registry->n_layouts; s++)
+		cgroup_totals_merge(&account->totals[s], &registry->layouts[s], &waiting->totals[s]);
 	*node = (struct node){ .id = node->id, .account = account, .has_path = true, .is_fresh = true };
 }
 

@@ -10,16 +10,16 @@
 
 #include "base/keymap.h"
 #include "cgroup/options.h"
-#include "cgroup/tally.h"
+#include "cgroup/totals.h"
 
 #define OTHER_CGROUPS "other"
 
-enum { MOST_SHEETS = 8 };
+enum { MOST_CORE_TYPES = 8 };
 
 struct account {
 	char *path; /* empty while it waits for one */
 	struct cgroup_names names;
-	struct tally tallies[MOST_SHEETS];
+	struct cgroup_totals totals[MOST_CORE_TYPES];
 	double ns;
 	bool is_kept;
 };
@@ -29,8 +29,8 @@ struct registry {
 	const struct cgroup_options *options;
 	struct cgroup_stats *stats;
 
-	struct sheet sheets[MOST_SHEETS];
-	size_t n_sheets;
+	struct cgroup_layout layouts[MOST_CORE_TYPES];
+	size_t n_layouts;
 	struct account **accounts; /* sorted by path, so those that wait come first */
 	size_t n_accounts, n_waiting;
 	struct account *other; /* among them, while a cgroup is over the limit */
@@ -44,7 +44,7 @@ struct registry {
 
 void registry_release(struct registry *registry);
 
-void registry_charge(struct registry *registry, cgroup_id id, size_t sheet, const struct piece *piece);
+void registry_charge(struct registry *registry, cgroup_id id, size_t layout, const struct count_delta *delta);
 
 /* Takes in a new cgroup. */
 void registry_learn(struct registry *registry, cgroup_id id, const char *path);

@@ -1,48 +1,72 @@
-/* The monitor's series. docs/cgroups.md says more than their help. */
-#include <math.h>
+#include "cgroup/series.h"
 
-#include "cgroup/state.h"
 #include "cgroup/support.h"
 
-#define SHEET_LABELS(sheet) LABEL(LABEL(NULL, "pmu", (sheet)->pmu), "core", (sheet)->core)
+#define PMU_LABELS(of) LABEL(LABEL(NULL, "pmu", (of)->pmu), "core", (of)->core)
 
-static void write_column(const struct station *station, struct expose *expose, size_t index)
+static void write_events(const struct cgroup_pmu *pmu, struct expose *expose)
 {
-	const struct registry *registry = &station->monitor->registry;
-	const struct sheet *sheet = station->sheet;
-	const struct column *column = &sheet->columns[index];
-	const struct labels *shared = expose_share(expose, SHEET_LABELS(sheet));
-	bool is_event = column->kind == COLUMN_EVENT;
+	const struct registry *registry = &pmu->monitor->registry;
+	const struct cgroup_layout *layout = &registry->layouts[pmu->number];
+	const struct labels *shared = expose_share(expose, PMU_LABELS(pmu));
 
-	for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
-		const struct account *account = registry->accounts[i];
-		double total = tally_value(&account->tallies[station->number], sheet, index);
+	for (size_t c = 0; c < layout->n_served; c++) {
+		if (!totals_count_event(pmu->host, layout->events[c]))
+			continue;
+		for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
+			const struct account *account = registry->accounts[i];
 
-		/* The fraction of a large count is noise that compresses badly. */
-		expose_value(expose,
-			     LABEL(LABEL(shared, "cgroup", account->names.cgroup),
-				   is_event ? "event" : "metric", column->name),
-			     is_event || total >= 1e9 ? floor(total) : total);
+			expose_value(expose,
+				     LABEL(LABEL(shared, "cgroup", account->names.cgroup), "event",
+					   layout->event_columns.items[c].name),
+				     floor(account->totals[pmu->number].events[c].estimate.total));
+		}
 	}
 }
 
-static void write_totals(const struct cgroup_monitor *monitor, struct expose *expose, enum column_kind kind,
-			 const char *name, const char *help)
+static void write_metrics(const struct cgroup_pmu *pmu, struct expose *expose, enum metric_part part)
 {
-	expose_family(expose, name, EXPOSE_COUNTER, help);
-	for (size_t s = 0; s < monitor->registry.n_sheets; s++) {
-		const struct station *station = &monitor->stations[s];
+	const struct registry *registry = &pmu->monitor->registry;
+	const struct columns *columns = &registry->layouts[pmu->number].metric_columns;
+	const struct labels *shared = expose_share(expose, PMU_LABELS(pmu));
 
-		for (size_t c = 0; station->n_open_posts > 0 && c < station->sheet->n_columns; c++)
-			if (station->sheet->columns[c].kind == kind && sheet_serves(station->sheet, c))
-				write_column(station, expose, c);
+	for (size_t m = 0; m < columns->n_current; m++) {
+		if (!totals_count_metric(pmu->host, m))
+			continue;
+		for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
+			const struct account *account = registry->accounts[i];
+
+			expose_value(expose,
+				     LABEL(LABEL(shared, "cgroup", account->names.cgroup), "metric",
+					   columns->items[m].name),
+				     metric_total_part(&account->totals[pmu->number].metrics[m], part));
+		}
+	}
+}
+
+static void write_totals(const struct cgroup_monitor *monitor, struct expose *expose)
+{
+	static const enum series_id parts[N_METRIC_PARTS] = { SERIES_CGROUP_NUMERATOR,
+							      SERIES_CGROUP_DENOMINATOR,
+							      SERIES_CGROUP_POSITIVE,
+							      SERIES_CGROUP_NEGATIVE };
+	const struct cgroup_pmu *end = monitor->pmus + monitor->registry.n_layouts;
+
+	expose_family(expose, SERIES_CGROUP_EVENTS);
+	for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
+		if (pmu->n_open)
+			write_events(pmu, expose);
+	for (enum metric_part part = 0; part < N_METRIC_PARTS; part++) {
+		expose_family(expose, parts[part]);
+		for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
+			if (pmu->n_open)
+				write_metrics(pmu, expose, part);
 	}
 }
 
 static void write_names(const struct registry *registry, struct expose *expose)
 {
-	expose_family(expose, "pmu_cgroup_info", EXPOSE_INFO,
-		      "The unit, guest, pod or container in a cgroup.");
+	expose_family(expose, SERIES_CGROUP_INFO);
 	for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
 		const struct cgroup_names *names = &registry->accounts[i]->names;
 		const struct labels *unit = LABEL(LABEL(NULL, "cgroup", names->cgroup), "unit", names->unit);
@@ -58,8 +82,8 @@ static size_t counted_cpus(const struct cgroup_monitor *monitor)
 {
 	size_t count = 0;
 
-	for (size_t s = 0; s < monitor->registry.n_sheets; s++)
-		count += monitor->stations[s].n_open_posts;
+	for (size_t s = 0; s < monitor->registry.n_layouts; s++)
+		count += monitor->pmus[s].n_open;
 	return count;
 }
 
@@ -70,37 +94,26 @@ static void write_health(const struct cgroup_monitor *monitor, struct expose *ex
 							     [UNATTRIBUTED_UNKNOWN] = "unknown" };
 	const struct registry *registry = &monitor->registry;
 
-	expose_family(expose, "pmu_cgroups", EXPOSE_GAUGE, "Cgroups that match.");
+	expose_family(expose, SERIES_CGROUPS);
 	expose_value(expose, LABEL(NULL, "state", "served"), (double)registry_served(registry));
 	expose_value(expose, LABEL(NULL, "state", "over_limit"), (double)registry->n_over_limit);
-	expose_family(expose, "pmu_cgroup_cpus", EXPOSE_GAUGE, "CPUs whose counts are charged to cgroups.");
-	for (size_t s = 0; s < registry->n_sheets; s++)
-		expose_value(expose, SHEET_LABELS(&registry->sheets[s]),
-			     (double)monitor->stations[s].n_open_posts);
-	expose_single(expose, "pmu_exporter_cgroup_switches_total", EXPOSE_COUNTER,
-		      "Cgroup switches that were sampled.", (double)monitor->stats.switches);
-	expose_single(expose, "pmu_exporter_cgroup_lost_samples_total", EXPOSE_COUNTER,
-		      "Samples of them that a full ring lost.", (double)monitor->stats.lost_samples);
-	expose_family(expose, "pmu_exporter_cgroup_unattributed_seconds_total", EXPOSE_COUNTER,
-		      "CPU-seconds whose counts went to no cgroup.");
+	expose_family(expose, SERIES_CGROUP_CPUS);
+	for (size_t s = 0; s < registry->n_layouts; s++)
+		expose_value(expose, PMU_LABELS(&monitor->pmus[s]), (double)monitor->pmus[s].n_open);
+	expose_single(expose, SERIES_CGROUP_SWITCHES, (double)monitor->stats.switches);
+	expose_single(expose, SERIES_CGROUP_LOST, (double)monitor->stats.lost_samples);
+	expose_family(expose, SERIES_CGROUP_UNATTRIBUTED);
 	for (size_t i = 0; i < N_UNATTRIBUTED; i++)
 		expose_value(expose, LABEL(NULL, "reason", reasons[i]),
 			     floor(monitor->stats.unattributed_ns[i] / 1e3) / 1e6);
 }
 
-void cgroup_monitor_expose(struct cgroup_monitor *monitor, int64_t now_ns, struct expose *expose)
+void cgroup_monitor_expose(const struct cgroup_monitor *monitor, struct expose *expose)
 {
-	cgroup_monitor_walk(monitor, now_ns);
-	expose_single(expose, "pmu_cgroups_available", EXPOSE_GAUGE, "1 while counts are charged to cgroups.",
-		      counted_cpus(monitor) > 0 && !monitor->is_dormant);
-	if (!monitor->root || monitor->is_dormant)
+	expose_single(expose, SERIES_CGROUPS_AVAILABLE, counted_cpus(monitor) > 0 && !monitor->is_dormant);
+	if (!monitor->root || monitor->is_dormant || expose->excluded & COLLECT_CGROUP)
 		return;
-	write_totals(monitor, expose, COLUMN_EVENT, "pmu_cgroup_events_total",
-		     "Events in a cgroup and its descendants.");
-	write_totals(monitor, expose, COLUMN_NUMERATOR, "pmu_cgroup_metric_numerator_total",
-		     "The metric times its weight, in a cgroup.");
-	write_totals(monitor, expose, COLUMN_DENOMINATOR, "pmu_cgroup_metric_denominator_total",
-		     "The metric's weight, in a cgroup.");
+	write_totals(monitor, expose);
 	write_names(&monitor->registry, expose);
 	write_health(monitor, expose);
 }

@@ -1,11 +1,18 @@
 #include "exporter/daemon.h"
 
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "exporter/page.h"
+#include "exporter/opener.h"
+#include "host/reload.h"
 #include "host/sharing.h"
+#include "sample/describe.h"
+
+#define STATUS_INTERVAL_NS (10 * NS_PER_SECOND)
 
 enum { DESCRIPTORS_FOR_FILES = 64 };
 
@@ -21,7 +28,7 @@ static int load_config(const struct daemon *daemon, struct config **config, stru
 
 int daemon_start_counting(struct daemon *daemon, struct error *error)
 {
-	struct sampler_options *options = &daemon->settings.sampler;
+	struct counting_options *options = &daemon->settings.collector.counting;
 	struct config *config;
 	int r = load_config(daemon, &config, &daemon->config_warnings, error);
 
@@ -34,75 +41,30 @@ int daemon_start_counting(struct daemon *daemon, struct error *error)
 		log_info("paused: another program has the PMU to itself");
 		sharing_yield(daemon->sharing);
 	}
-	if (daemon->settings.cgroups.globs.count)
-		producer_add_cgroups(daemon);
-	r = sampler_new(&daemon->settings.host, options, config, &daemon->sampler, error);
-	if (r < 0)
-		return r;
-	if (sampler_topology(daemon->sampler)->n_types == 0)
+	r = collector_new(&daemon->settings.host, &daemon->settings.collector, config, &daemon->collector,
+			  error);
+	if (r == 0 && daemon->collector->sampler->topology->n_types == 0)
 		log_warn("no hardware events, only software events are served: %s",
-			 sampler_why_no_hardware(daemon->sampler));
-	return producers_start(daemon, error);
-}
-
-void daemon_stop_counting(struct daemon *daemon)
-{
-	sampler_free(TAKE_PTR(daemon->sampler));
-	for (size_t i = 0; i < daemon->n_producers; i++)
-		daemon->producers[i].free(daemon->producers[i].self);
-	free(daemon->producers);
-	buf_release(&daemon->watched);
-	strings_release(&daemon->config_warnings);
-	free(daemon->reload_fault);
-}
-
-int64_t daemon_tick(struct daemon *daemon, int64_t now_ns)
-{
-	pthread_mutex_lock(&daemon->lock);
-
-	int64_t deadline_ns = sampler_tick(daemon->sampler, now_ns);
-
-	daemon->watched.length = 0;
-	for (size_t i = 0; i < daemon->n_producers; i++) {
-		const struct producer *producer = &daemon->producers[i];
-		int64_t next_ns = producer->tick(producer->self, now_ns);
-
-		deadline_ns = MIN(deadline_ns, next_ns);
-		if (producer->watch)
-			producer->watch(producer->self, &daemon->watched);
-	}
-	pthread_mutex_unlock(&daemon->lock);
-	return deadline_ns;
-}
-
-int daemon_wait(struct daemon *daemon, struct pollfd *fds, size_t count, int64_t deadline_ns)
-{
-	size_t n_watched = daemon->watched.length / sizeof(*fds);
-
-	if (n_watched == 0)
-		return perf_poll(fds, count, deadline_ns);
-	memcpy(buf_reserve(&daemon->watched, count * sizeof(*fds)), fds, count * sizeof(*fds));
-
-	struct pollfd *all = (void *)daemon->watched.data;
-	int r = perf_poll(all, n_watched + count, deadline_ns);
-
-	for (size_t i = 0; r > 0 && i < n_watched; i++)
-		r -= all[i].revents != 0;
-	memcpy(fds, all + n_watched, count * sizeof(*fds));
+			 sampler_why_no_hardware(daemon->collector->sampler));
 	return r;
 }
 
-void daemon_reload(struct daemon *daemon)
+static void reload(struct daemon *daemon)
 {
 	CLEANUP(strings_release) struct strings warnings = { 0 };
 	struct error error, web_error;
 	struct config *config;
+
+	service_reloading();
+	daemon->has_reported_ready = false;
+	daemon->next_status_ns = 0;
+	snapshots_renew(daemon->snapshots);
+
 	int r = load_config(daemon, &config, &warnings, &error);
 	int web_result = http_server_reload(daemon->server, &web_error);
 
-	pthread_mutex_lock(&daemon->lock);
 	if (r == 0)
-		r = sampler_reload(daemon->sampler, config, &error);
+		r = sampler_reload(daemon->collector->sampler, config, &error);
 	if (r == 0) {
 		struct strings old = daemon->config_warnings;
 
@@ -113,8 +75,6 @@ void daemon_reload(struct daemon *daemon)
 	daemon->reload_fault = xstrdup(r < 0 ? error.message : web_result < 0 ? web_error.message : NULL);
 	daemon->failed_reloads += daemon->reload_fault != NULL;
 	daemon->good_reloads += daemon->reload_fault == NULL;
-	pthread_mutex_unlock(&daemon->lock);
-
 	if (r < 0)
 		log_error("the reload failed, and the old config goes on counting: %s", error.message);
 	if (web_result < 0)
@@ -124,84 +84,109 @@ void daemon_reload(struct daemon *daemon)
 	return_free_memory();
 }
 
-void daemon_follow_sharing(struct daemon *daemon)
+static void on_signal(void *context)
 {
+	struct daemon *daemon = context;
+	struct signalfd_siginfo signal;
+
+	while (read(daemon->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo != SIGHUP) {
+			loop_end(&daemon->loop);
+			return;
+		}
+		reload(daemon);
+	}
+}
+
+static void on_opener_death(void *context)
+{
+	struct daemon *daemon = context;
+
+	log_error("the privileged opener has died, so the daemon stops. Start it again.");
+	daemon->exit_status = EXIT_FAILURE;
+	loop_end(&daemon->loop);
+}
+
+static void on_reload_request(void *context)
+{
+	struct daemon *daemon = context;
+
+	for (int request; (request = reload_accept(daemon->reload_fd)) >= 0;) {
+		reload(daemon);
+		reload_answer(request, daemon->reload_fault);
+	}
+}
+
+static void on_sharing(void *context)
+{
+	struct daemon *daemon = context;
 	bool paused = !sharing_claim(daemon->sharing);
 
-	pthread_mutex_lock(&daemon->lock);
-	if (paused != sampler_is_paused(daemon->sampler)) {
+	if (paused != daemon->collector->sampler->is_paused) {
 		log_info("%s", paused ? "paused: another program has the PMU to itself" : "resumed");
-		sampler_set_paused(daemon->sampler, paused);
-		for (size_t i = 0; i < daemon->n_producers; i++)
-			if (daemon->producers[i].set_paused)
-				daemon->producers[i].set_paused(daemon->producers[i].self, paused);
+		if (!paused)
+			snapshots_renew(daemon->snapshots);
+		collector_set_paused(daemon->collector, paused);
+		daemon->next_status_ns = 0;
 	}
-	pthread_mutex_unlock(&daemon->lock);
 	if (paused)
 		sharing_yield(daemon->sharing);
 }
 
-void daemon_describe(struct daemon *daemon, struct buf *out)
+static void on_scrape(void *context)
 {
-	pthread_mutex_lock(&daemon->lock);
-	sampler_describe(daemon->sampler, out);
-	if (daemon->reload_fault)
-		buf_add_text(out, "; the last reload failed");
-	pthread_mutex_unlock(&daemon->lock);
+	snapshots_serve(((struct daemon *)context)->snapshots);
 }
 
-static void serve_metrics(void *context, struct expose *expose)
+static int64_t tick_collector(void *context, int64_t now_ns)
+{
+	struct daemon *daemon = context;
+	int64_t deadline_ns = collector_tick(daemon->collector, now_ns);
+
+	if (!daemon->is_ready)
+		daemon->is_ready = sampler_is_ready(daemon->collector->sampler);
+	return deadline_ns;
+}
+
+static int64_t tick_service(void *context, int64_t now_ns)
 {
 	struct daemon *daemon = context;
 
-	pthread_mutex_lock(&daemon->lock);
-	sampler_expose(daemon->sampler, perf_now_ns(), expose);
-	for (size_t i = 0; i < daemon->n_producers; i++)
-		daemon->producers[i].expose(daemon->producers[i].self, expose);
-	expose_family(expose, "pmu_exporter_reloads_total", EXPOSE_COUNTER, "Reloads of the config.");
-	expose_value(expose, LABEL(NULL, "result", "success"), (double)daemon->good_reloads);
-	expose_value(expose, LABEL(NULL, "result", "failure"), (double)daemon->failed_reloads);
-	expose_single(expose, "pmu_exporter_last_reload_successful", EXPOSE_GAUGE,
-		      "0 if the last reload failed.", !daemon->reload_fault);
-	pthread_mutex_unlock(&daemon->lock);
+	if (now_ns >= daemon->next_status_ns) {
+		CLEANUP(buf_release) struct buf status = { 0 };
 
-	expose_family(expose, "pmu_exporter_build_info", EXPOSE_INFO, "The daemon's version.");
-	expose_value(expose, LABEL(NULL, "version", PMU_VERSION), 1);
-	process_expose(&daemon->process, expose);
+		daemon->next_status_ns = now_ns + STATUS_INTERVAL_NS;
+		sampler_describe(daemon->collector->sampler, &status);
+		if (daemon->reload_fault)
+			buf_add_text(&status, "; the last reload failed");
+		service_set_status(&daemon->service, buf_text(&status));
+		if (!daemon->has_reported_ready)
+			service_ready();
+		daemon->has_reported_ready = true;
+	}
+	return service_tick(&daemon->service, now_ns);
 }
 
-static void serve_page(void *context, struct buf *html)
+static void list_rings(void *context, struct buf *fds)
 {
-	struct daemon *daemon = context;
-
-	pthread_mutex_lock(&daemon->lock);
-	sampler_refresh(daemon->sampler, perf_now_ns());
-	page_write(daemon, html);
-	pthread_mutex_unlock(&daemon->lock);
+	cgroup_monitor_watch(((struct daemon *)context)->collector->cgroups, fds);
 }
 
-static void serve_config(void *context, struct buf *json)
+int daemon_add_handlers(struct daemon *daemon, struct error *error)
 {
-	struct daemon *daemon = context;
+	struct loop *loop = &daemon->loop;
 
-	pthread_mutex_lock(&daemon->lock);
-	sampler_write_config(daemon->sampler, json);
-	pthread_mutex_unlock(&daemon->lock);
-}
+	loop_add_timer(loop, tick_collector);
+	if (service_is_supervised())
+		loop_add_timer(loop, tick_service);
+	if (daemon->collector->cgroups)
+		loop_watch_rings(loop, list_rings);
 
-static bool is_ready(void *context)
-{
-	struct daemon *daemon = context;
+	/* Signals first: a stop may reach the opener too. */
+	int r = loop_add_fd(loop, daemon->signal_fd, EPOLLIN, on_signal, error);
 
-	pthread_mutex_lock(&daemon->lock);
-
-	bool ready = sampler_is_ready(daemon->sampler);
-
-	pthread_mutex_unlock(&daemon->lock);
-	return ready;
-}
-
-struct http_content daemon_content(struct daemon *daemon)
-{
-	return (struct http_content){ serve_metrics, serve_page, serve_config, is_ready, daemon };
+	r = r ?: loop_add_fd(loop, opener_fd(daemon->opener), 0, on_opener_death, error);
+	r = r ?: loop_add_fd(loop, daemon->reload_fd, EPOLLIN, on_reload_request, error);
+	r = r ?: loop_add_fd(loop, sharing_fd(daemon->sharing), EPOLLIN, on_sharing, error);
+	return r ?: loop_add_fd(loop, snapshots_fd(daemon->snapshots), EPOLLIN, on_scrape, error);
 }

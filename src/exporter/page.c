@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "analysis/bottleneck.h"
-#include "sample/domain.h"
+#include "cgroup/series.h"
+#include "collect/memory.h"
+#include "sample/describe.h"
 
 EMBED_FILE(page_style, "src/exporter/page.css");
 
@@ -27,26 +29,41 @@ static double percent(double ratio)
 
 static void add_number(struct buf *html, double value, int decimals)
 {
-	if (value < 1e6)
+	if (fabs(value) < 1e6)
 		buf_printf(html, "%.*f", decimals, value);
-	else if (value < 1e9)
+	else if (fabs(value) < 1e9)
 		buf_printf(html, "%.1f M", value / 1e6);
 	else
 		buf_printf(html, value < 1e13 ? "%.1f G" : "%.3g", value < 1e13 ? value / 1e9 : value);
 }
 
-static struct readings read_domain(const struct domain *domain)
+static double metric_value(const struct rotation *rotation, size_t metric)
 {
-	const struct selection *selection = domain->selection;
+	return rotation->cpus ? totals_metric_value(rotation_totals(rotation), metric) : NAN;
+}
+
+static double metric_margin(const struct rotation *rotation, size_t metric)
+{
+	return rotation->cpus ? totals_metric_margin(rotation_totals(rotation), metric) : NAN;
+}
+
+static double event_rate(const struct rotation *rotation, size_t event)
+{
+	return rotation->cpus ? totals_event_rate(rotation_totals(rotation), event) : NAN;
+}
+
+static struct readings read_domain(const struct rotation *rotation)
+{
+	const struct selection *selection = rotation->domain->selection;
 	struct readings readings = { 0 };
-	double value;
 
 	for (size_t m = 0; m < selection->n_metrics; m++)
-		if (domain_metric_value(domain, m, &value))
-			readings_set(&readings, selection->metrics[m].metric->name, value);
-	if (domain->kind == DOMAIN_CORE && selection->cycles >= 0 &&
-	    domain_event_rate(domain, (size_t)selection->cycles, &readings.cycles_per_second))
-		readings.cpus = (unsigned)domain->n_open_lanes;
+		readings_set(&readings, selection->metrics[m].metric->name, metric_value(rotation, m),
+			     metric_margin(rotation, m));
+	if (selection->cycles >= 0 && !isnan(event_rate(rotation, (size_t)selection->cycles))) {
+		readings.cycles_per_second = event_rate(rotation, (size_t)selection->cycles);
+		readings.cpus = (unsigned)rotation->n_open;
+	}
 	return readings;
 }
 
@@ -85,25 +102,30 @@ static void add_topdown(struct buf *html, const struct readings *readings)
 	buf_add_text(html, "</div>\n");
 }
 
-static void add_metric(struct buf *html, const struct domain *domain, size_t index, bool is_idle)
+static void add_metric(struct buf *html, const struct rotation *rotation, size_t index, bool is_idle)
 {
-	const struct metric *metric = domain->selection->metrics[index].metric;
+	const struct metric *metric = rotation->domain->selection->metrics[index].metric;
 	int word = vocabulary_find(metric->name);
-	enum plan_grouping grouping = domain->plan ? domain->plan->grouping[index] : PLAN_TOGETHER;
-	double value;
-	bool is_known = domain_metric_value(domain, index, &value);
-	bool is_high = is_known && !is_idle && reading_is_high(metric->name, value);
+	enum plan_grouping grouping = rotation->plan ? rotation->plan->grouping[index] : PLAN_TOGETHER;
+	double value = metric_value(rotation, index), margin = metric_margin(rotation, index);
+	bool is_known = !isnan(value), is_share = reading_is_share(metric->name);
+	bool is_high = is_known && !is_idle && reading_is_high(metric->name, value - margin);
 
 	buf_add_text(html, is_high ? "<tr class=high>" : "<tr>");
 	add_element(html, "<td class=name>", metric->name, "<td class=value>");
 	if (!is_known)
 		buf_add_text(html, "&ndash;");
-	else if (reading_is_share(metric->name))
+	else if (is_share)
 		buf_printf(html, "%.1f%%", 100 * value);
 	else
 		add_number(html, value, 2);
+	if (is_known && margin >= (is_share ? 0.0005 : 0.005)) {
+		buf_add_text(html, " <span class=dim>&plusmn;");
+		add_number(html, is_share ? 100 * margin : margin, is_share ? 1 : 2);
+		buf_add_text(html, "</span>");
+	}
 	buf_add_text(html, "<td class=gauge>");
-	if (is_known && reading_is_share(metric->name))
+	if (is_known && is_share)
 		buf_printf(html, "<div class=bar><span style=\"width:%.1f%%\"></span></div>", percent(value));
 	buf_add_text(html, is_high ? "<td class=help><mark>high</mark> " : "<td class=help>");
 	add_element(html, "", metric->help || word < 0 ? metric->help : vocabulary[word].help, "");
@@ -115,32 +137,32 @@ static void add_metric(struct buf *html, const struct domain *domain, size_t ind
 }
 
 /* In the vocabulary's order, which is that of an analysis, and then a config's own. */
-static void add_metrics(struct buf *html, const struct domain *domain, bool is_idle)
+static void add_metrics(struct buf *html, const struct rotation *rotation, bool is_idle)
 {
-	const struct selection *selection = domain->selection;
+	const struct selection *selection = rotation->domain->selection;
 
 	buf_add_text(html, "<h3>Metrics</h3>\n<table class=metrics>\n");
 	for (size_t word = 0; word < vocabulary_size; word++)
-		if (domain->metric_of_word[word] >= 0)
-			add_metric(html, domain, (size_t)domain->metric_of_word[word], is_idle);
+		if (selection->metric_of_word[word] >= 0)
+			add_metric(html, rotation, (size_t)selection->metric_of_word[word], is_idle);
 	for (size_t m = 0; m < selection->n_metrics; m++) {
 		int word = vocabulary_find(selection->metrics[m].metric->name);
 
-		if (word < 0 || domain->metric_of_word[word] != (int)m)
-			add_metric(html, domain, m, is_idle);
+		if (word < 0 || selection->metric_of_word[word] != (int)m)
+			add_metric(html, rotation, m, is_idle);
 	}
 	buf_add_text(html, "</table>\n");
 }
 
-static void add_event_rates(struct buf *html, const struct domain *domain)
+static void add_event_rates(struct buf *html, const struct rotation *rotation)
 {
 	buf_add_text(html, "<h3>Events a second</h3>\n<table>\n");
-	for (size_t e = 0; e < domain->selection->n_events; e++) {
-		const struct event *event = domain->selection->events[e];
-		double rate;
+	for (size_t e = 0; e < rotation->domain->selection->n_events; e++) {
+		const struct event *event = rotation->domain->selection->events[e];
+		double rate = event_rate(rotation, e);
 
 		add_element(html, "<tr><td class=name>", event->name, "<td class=value>");
-		if (domain_event_rate(domain, e, &rate))
+		if (!isnan(rate))
 			add_number(html, rate, 0);
 		else
 			buf_add_text(html, "&ndash;");
@@ -161,25 +183,26 @@ static void add_omissions(struct buf *html, const struct selection *selection)
 	buf_add_text(html, "</table>\n");
 }
 
-static void add_groups(struct buf *html, const struct domain *domain)
+static void add_groups(struct buf *html, const struct rotation *rotation)
 {
-	if (!domain->plan || domain->kind == DOMAIN_SOFTWARE)
+	if (!rotation->plan || rotation->domain->kind == DOMAIN_SOFTWARE)
 		return;
 	buf_add_text(html, "<details><summary>Events, by group</summary><ol>\n");
-	for (size_t g = 0; g < domain->plan->n_groups; g++) {
-		const struct plan_group *group = &domain->plan->groups[g];
+	for (size_t g = 0; g < rotation->plan->n_groups; g++) {
+		const struct plan_group *group = &rotation->plan->groups[g];
 
 		for (size_t i = 0; i < group->n_events; i++)
 			add_element(html, i ? ", " : "<li>",
-				    domain->selection->events[group->events[i]]->name, "");
+				    rotation->domain->selection->events[group->events[i]]->name, "");
 		buf_add_text(html, "\n");
 	}
 	buf_add_text(html, "</ol></details>\n");
 }
 
-static void add_domain(struct buf *html, const struct domain *domain)
+static void add_domain(struct buf *html, const struct rotation *rotation)
 {
-	struct readings readings = read_domain(domain);
+	const struct domain *domain = rotation->domain;
+	struct readings readings = read_domain(rotation);
 
 	/* A server may have dozens of system PMUs. */
 	bool is_folded = domain->kind == DOMAIN_UNCORE;
@@ -193,29 +216,30 @@ static void add_domain(struct buf *html, const struct domain *domain)
 	add_element(html, " &middot; table ", domain->table->name, "");
 	if (domain->identity.midr)
 		buf_printf(html, " &middot; MIDR 0x%08x", domain->identity.midr);
-	if (domain->kind != DOMAIN_SOFTWARE && domain->plan)
+	if (domain->kind != DOMAIN_SOFTWARE && rotation->plan)
 		buf_printf(html, " &middot; %u of %u counters in use &middot; %zu group%s",
-			   domain->usable_counters, domain->counters, domain->plan->n_groups,
-			   plural_s(domain->plan->n_groups));
+			   rotation->plan->counters, rotation->budget.runs, rotation->plan->n_groups,
+			   plural_s(rotation->plan->n_groups));
 	buf_add_text(html, "</p>\n");
 	add_verdict(html, &readings);
 	add_topdown(html, &readings);
 	if (domain->selection->n_metrics)
-		add_metrics(html, domain, readings_are_idle(&readings));
+		add_metrics(html, rotation, readings_are_idle(&readings));
 	else if (domain->selection->n_events)
-		add_event_rates(html, domain);
+		add_event_rates(html, rotation);
 	add_omissions(html, domain->selection);
-	add_groups(html, domain);
+	add_groups(html, rotation);
 	buf_add_text(html, is_folded ? "</details>\n" : "</section>\n");
 }
 
 static void add_notices(struct buf *html, const struct daemon *daemon)
 {
-	const struct topology *topology = sampler_topology(daemon->sampler);
-	const struct strings *uncore_notes = sampler_uncore_notes(daemon->sampler);
-	const char *no_hardware = sampler_why_no_hardware(daemon->sampler);
+	const struct sampler *sampler = daemon->collector->sampler;
+	const struct topology *topology = sampler->topology;
+	const struct strings *uncore_notes = &sampler->uncore_notes;
+	const char *no_hardware = sampler_why_no_hardware(sampler);
 
-	if (sampler_is_paused(daemon->sampler))
+	if (sampler->is_paused)
 		add_notice(html, "Paused:",
 			   "another program has the PMU to itself. Counting goes on when it ends.");
 	if (no_hardware)
@@ -227,7 +251,7 @@ static void add_notices(struct buf *html, const struct daemon *daemon)
 		add_notice(html, "Config:", daemon->config_warnings.items[i]);
 	for (size_t i = 0; i < uncore_notes->count; i++)
 		add_notice(html, "System PMUs:", uncore_notes->items[i]);
-	if (!daemon->settings.sampler.cpus && cpulist_count(&topology->isolated)) {
+	if (!daemon->settings.collector.counting.cpus && cpulist_count(&topology->isolated)) {
 		buf_add_text(html, "<p class=dim>The isolated CPUs ");
 		cpulist_format(&topology->isolated, html);
 		buf_add_text(html, " are left alone; --cpus can name them.</p>\n");
@@ -236,6 +260,7 @@ static void add_notices(struct buf *html, const struct daemon *daemon)
 
 static void add_head(struct buf *html, const struct daemon *daemon)
 {
+	const struct sampler *sampler = daemon->collector->sampler;
 	buf_printf(html,
 		   "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
 		   "<meta http-equiv=Content-Security-Policy "
@@ -244,7 +269,7 @@ static void add_head(struct buf *html, const struct daemon *daemon)
 		   "<link rel=icon href=\"data:,\">\n<title>pmu-exporter</title>\n<style>\n%s</style>\n"
 		   "<header><h1>pmu-exporter <small>%s</small></h1>\n",
 		   page_style, PMU_VERSION);
-	add_element(html, "<span class=platform>", sampler_topology(daemon->sampler)->platform, "</span>\n");
+	add_element(html, "<span class=platform>", sampler->topology->platform, "</span>\n");
 
 	/* Relative links, which also work behind a proxy that adds a prefix. */
 	add_element(html, "<nav><a href=\".", daemon->settings.http.telemetry_path,
@@ -256,22 +281,21 @@ static void add_system_heading(struct buf *html, const struct sampler *sampler)
 	CLEANUP(buf_release) struct buf bandwidth = { 0 };
 
 	buf_add_text(html, "<section><h2>System PMUs</h2>\n");
-	sampler_describe_memory(sampler, &bandwidth);
+	memory_describe(sampler, &bandwidth);
 	if (bandwidth.length)
 		add_element(html, "<p><b>Memory:</b> ", buf_text(&bandwidth), "</p>\n");
 }
 
 static void add_domains(struct buf *html, const struct sampler *sampler, bool system_pmus)
 {
-	const struct domain *domain;
 	size_t added = 0;
 
-	for (size_t i = 0; (domain = sampler_domain(sampler, i)); i++) {
-		if ((domain->kind == DOMAIN_UNCORE) != system_pmus)
+	foreach_rotation(rotation, sampler) {
+		if ((rotation->domain->kind == DOMAIN_UNCORE) != system_pmus)
 			continue;
 		if (system_pmus && added++ == 0)
 			add_system_heading(html, sampler);
-		add_domain(html, domain);
+		add_domain(html, rotation);
 	}
 	if (added)
 		buf_add_text(html, "</section>\n");
@@ -279,21 +303,28 @@ static void add_domains(struct buf *html, const struct sampler *sampler, bool sy
 
 void page_write(const struct daemon *daemon, struct buf *html)
 {
+	const struct collector *collector = daemon->collector;
+	const struct sampler *sampler = collector->sampler;
 	CLEANUP(buf_release) struct buf line = { 0 };
 
 	add_head(html, daemon);
-	if (!sampler_is_paused(daemon->sampler)) {
-		sampler_describe(daemon->sampler, &line);
+	if (!sampler->is_paused) {
+		sampler_describe(sampler, &line);
 		add_element(html, "<p class=dim>", buf_text(&line), ".</p>\n");
 	}
 	add_notices(html, daemon);
-	add_domains(html, daemon->sampler, false);
-	add_domains(html, daemon->sampler, true);
-	for (size_t i = 0; i < daemon->n_producers; i++) {
+	add_domains(html, sampler, false);
+	add_domains(html, sampler, true);
+	if (collector->cgroups) {
 		buf_clear(&line);
-		daemon->producers[i].describe(daemon->producers[i].self, &line);
-		add_element(html, "<section><h2>", daemon->producers[i].title, "</h2>\n");
-		add_element(html, "<p>", buf_text(&line), "</p></section>\n");
+		cgroup_monitor_describe(collector->cgroups, &line);
+		add_element(html, "<section><h2>Cgroups</h2>\n<p>", buf_text(&line), "</p></section>\n");
+	}
+	if (collector->spe) {
+		buf_clear(&line);
+		spe_monitor_describe(collector->spe, &line);
+		add_element(html, "<section><h2>Memory latency (SPE)</h2>\n<p>", buf_text(&line),
+			    "</p></section>\n");
 	}
 	buf_add_text(html, "</html>\n");
 }

@@ -40,10 +40,8 @@ static void expose_memory(const struct process_facts *facts, struct expose *expo
 	double virtual_pages = (double)strtoull(text, &rest, 10),
 	       resident_pages = (double)strtoull(rest, NULL, 10);
 
-	expose_single(expose, "process_virtual_memory_bytes", EXPOSE_GAUGE, "Virtual memory.",
-		      virtual_pages * page_size);
-	expose_single(expose, "process_resident_memory_bytes", EXPOSE_GAUGE, "Resident memory.",
-		      resident_pages * page_size);
+	expose_single(expose, SERIES_PROCESS_VIRTUAL, virtual_pages * page_size);
+	expose_single(expose, SERIES_PROCESS_RESIDENT, resident_pages * page_size);
 }
 
 static void expose_descriptors(struct expose *expose)
@@ -54,21 +52,16 @@ static void expose_descriptors(struct expose *expose)
 	/* From Linux 6.2 on this is the count. Listing thousands of descriptors would cost more than the
 	 * scrape. */
 	if (stat("/proc/self/fd", &folder) == 0 && folder.st_size > 0)
-		expose_single(expose, "process_open_fds", EXPOSE_GAUGE, "Open descriptors.",
-			      (double)folder.st_size);
+		expose_single(expose, SERIES_PROCESS_OPEN_FDS, (double)folder.st_size);
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		expose_single(expose, "process_max_fds", EXPOSE_GAUGE, "The limit on descriptors.",
-			      (double)limit.rlim_cur);
+		expose_single(expose, SERIES_PROCESS_MAX_FDS, (double)limit.rlim_cur);
 }
 
 void process_expose(const struct process_facts *facts, struct expose *expose)
 {
-	expose_single(expose, "process_cpu_seconds_total", EXPOSE_COUNTER, "User and system CPU time.",
-		      read_clock(CLOCK_PROCESS_CPUTIME_ID));
-	expose_single(expose, "process_start_time_seconds", EXPOSE_GAUGE, "The start, in Unix time.",
-		      (double)(int64_t)facts->start_time_seconds);
-	expose_single(expose, "pmu_exporter_log_lines_dropped_total", EXPOSE_COUNTER,
-		      "Log lines that standard error had no room for.", (double)log_dropped_lines());
+	expose_single(expose, SERIES_PROCESS_CPU, read_clock(CLOCK_PROCESS_CPUTIME_ID));
+	expose_single(expose, SERIES_PROCESS_START, (double)(int64_t)facts->start_time_seconds);
+	expose_single(expose, SERIES_LOG_DROPS, (double)log_dropped_lines());
 	expose_memory(facts, expose);
 	expose_descriptors(expose);
 }

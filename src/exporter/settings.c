@@ -7,6 +7,7 @@
 
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/mem.h"
 #include "exporter/opener.h"
 #include "host/sharing.h"
 #include "plan/plan.h"
@@ -19,15 +20,14 @@ enum { DEFAULT_MAX_REQUESTS = 40 };
 
 /* The flags whose values need more work before they are settings. */
 struct raw_flags {
-	struct strings sets, cgroups;
-	const char *spare_counters, *spe_budget;
+	struct strings cgroups;
+	const char *slice, *spare_counters;
 	int per_cpu, cgroup_detail, cgroup_runtime, log_level, log_format;
 	bool version;
 };
 
 static void raw_flags_release(struct raw_flags *raw)
 {
-	strings_release(&raw->sets);
 	strings_release(&raw->cgroups);
 }
 
@@ -44,28 +44,61 @@ static bool stderr_is_journal(void)
 	return text_equal(stream, ours);
 }
 
+static bool parse_spare_count(const char *text, int *count)
+{
+	uint64_t number = 0;
+	bool is_auto = strcasecmp(text, "auto") == 0;
+
+	if (!is_auto && (!parse_u64(text, &number) || number >= PLAN_MAX_GROUP_SIZE))
+		return false;
+	*count = is_auto ? SPARE_COUNTERS_AUTO : (int)number;
+	return true;
+}
+
+/* Such as "1,8-15:3". Only a first item without CPUs is the number for all CPUs. */
+static bool parse_spare_counters(const char *text, struct counting_options *options)
+{
+	CLEANUP(strings_release) struct strings items = { 0 };
+
+	strings_split(&items, text, ", ");
+	for (size_t i = 0; i < items.count; i++) {
+		char *colon = strchr(items.items[i], ':');
+
+		if (!colon && (i > 0 || !parse_spare_count(items.items[i], &options->spare_counters)))
+			return false;
+		if (!colon)
+			continue;
+		*colon = '\0';
+
+		struct spare_rule *rule = ARRAY_APPEND(options->spare_rules, options->n_spare_rules);
+
+		if (!cpulist_parse(items.items[i], &rule->cpus) ||
+		    !parse_spare_count(colon + 1, &rule->counters))
+			return false;
+	}
+	return items.count > 0;
+}
+
 static int check_counting(const struct usage *usage, const struct raw_flags *raw, struct settings *settings)
 {
-	struct sampler_options *sampler = &settings->sampler;
-	uint64_t spare;
+	struct counting_options *options = &settings->collector.counting;
 
-	if (sampler->slice_ns < SHORTEST_SLICE_NS || sampler->slice_ns > LONGEST_SLICE_NS)
-		return usage_error(usage, "--slice must be from 10ms to 1h");
-	if (sampler->window_ns <= 0 || sampler->window_ns > LONGEST_WINDOW_NS)
+	if (strcasecmp(raw->slice, "auto") != 0 &&
+	    (!parse_duration(raw->slice, &options->slice_ns) || options->slice_ns < SHORTEST_SLICE_NS ||
+	     options->slice_ns > LONGEST_SLICE_NS))
+		return usage_error(usage, "--slice must be auto, or a duration from 10ms to 1h, not '%s'",
+				   raw->slice);
+	if (options->window_ns <= 0 || options->window_ns > LONGEST_WINDOW_NS)
 		return usage_error(usage, "--window must be above 0 and at most 24h");
 	if (cpulist_count(&settings->cpus))
-		sampler->cpus = &settings->cpus;
-	if (strcasecmp(raw->spare_counters, "auto") != 0) {
-		if (!parse_u64(raw->spare_counters, &spare) || spare >= PLAN_MAX_GROUP_SIZE)
-			return usage_error(usage,
-					   "--spare-counters takes auto or a number up to %d, not '%s'",
-					   PLAN_MAX_GROUP_SIZE - 1, raw->spare_counters);
-		sampler->spare_counters = (int)spare;
-	}
-	for (size_t i = 0; i < raw->sets.count; i++)
-		strings_split(&settings->sets, raw->sets.items[i], ", ");
-	sampler->sets = &settings->sets;
-	sampler->per_cpu = (enum per_cpu)raw->per_cpu;
+		options->cpus = &settings->cpus;
+	if (!parse_spare_counters(raw->spare_counters, options))
+		return usage_error(usage,
+				   "--spare-counters takes auto or a number up to %d, and after it any "
+				   "CPUS:NUMBER, as in 1,8-15:3; not '%s'",
+				   PLAN_MAX_GROUP_SIZE - 1, raw->spare_counters);
+	options->choice = &settings->choice;
+	options->per_cpu = (enum per_cpu)raw->per_cpu;
 	return FLAGS_CONTINUE;
 }
 
@@ -84,12 +117,10 @@ static int check_cgroups(const struct usage *usage, const struct raw_flags *raw,
 	return FLAGS_CONTINUE;
 }
 
-static int check_spe(const struct usage *usage, const struct raw_flags *raw, struct spe_options *options)
+static int check_spe(const struct usage *usage, const struct spe_options *options)
 {
 	struct error error;
 
-	if (raw->spe_budget && spe_parse_budget(raw->spe_budget, &options->cpu_budget, &error) < 0)
-		return usage_error(usage, "--spe.cpu-budget: %s", error.message);
 	if (options->period > UINT32_MAX)
 		return usage_error(usage, "--spe.period must be below 4294967296");
 	if (spe_filter_check(&options->filter, &error) < 0)
@@ -100,7 +131,8 @@ static int check_spe(const struct usage *usage, const struct raw_flags *raw, str
 int settings_parse(struct settings *settings, int argc, char **argv)
 {
 	CLEANUP(raw_flags_release)
-	struct raw_flags raw = { .spare_counters = "auto",
+	struct raw_flags raw = { .slice = "auto",
+				 .spare_counters = "auto",
 				 .per_cpu = PER_CPU_BASIC,
 				 .log_level = LOG_LEVEL_INFO };
 	struct operands operands;
@@ -108,9 +140,7 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 	*settings = (struct settings){
 		.host = HOST_INIT,
 		.http = { .telemetry_path = "/metrics", .max_requests = DEFAULT_MAX_REQUESTS },
-		.sampler = SAMPLER_DEFAULTS,
-		.cgroups = { .max = CGROUPS_DEFAULT_MAX },
-		.spe_options = SPE_OPTIONS_INIT,
+		.collector = COLLECTOR_DEFAULTS,
 		.user = OPENER_DEFAULT_USER,
 		.runtime_directory = SHARING_DEFAULT_DIRECTORY,
 	};
@@ -119,21 +149,28 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		{ "pmu-config", 0, FLAG_LIST, &settings->config_paths, "FILE",
 		  "Events and metrics to count, in any format that pmuctl reads. Repeat it to lay files over "
 		  "each other." },
-		{ "metric-sets", 0, FLAG_LIST, &raw.sets, "SETS",
+		{ "metric-sets", 0, FLAG_LIST, &settings->choice.sets, "SETS",
 		  "A list of default, topdown, cache, tlb, branch, mix and a config's own sets, or all "
 		  "(default: default)." },
+		{ "metrics", 0, FLAG_LIST, &settings->choice.names, "NAMES",
+		  "A list of metrics by name, alone or beside --metric-sets. Fewer metrics are more exact." },
 		{ "per-cpu", 0, FLAG_CHOICE, &raw.per_cpu, "none|basic|all",
 		  "Series for each CPU: none, cycles and instructions, or every event and metric (default "
 		  "basic)." },
 		{ "cpus", 0, FLAG_CPUS, &settings->cpus, "LIST",
 		  "The CPUs to count on, such as 0-3,8, or all (default: all but isolcpus and nohz_full)." },
-		{ "slice", 0, FLAG_DURATION, &settings->sampler.slice_ns, "DURATION",
-		  "The mean length of a group's turn (default 1s)." },
-		{ "window", 0, FLAG_SECONDS, &settings->sampler.window_ns, "DURATION",
+		{ "slice", 0, FLAG_TEXT, &raw.slice, "auto|DURATION",
+		  "The mean length of a group's turn (default auto: 1s, and down to 0.1s on the busy CPUs of "
+		  "a small host)." },
+		{ "cpu-budget", 0, FLAG_SHARE, &settings->collector.counting.cpu_budget, "SHARE",
+		  "The most of any one CPU that switching groups may take; slices lengthen to fit (default "
+		  "0.1%)." },
+		{ "window", 0, FLAG_SECONDS, &settings->collector.counting.window_ns, "DURATION",
 		  "The time that gauges cover; at least three rotations are (default 15s)." },
-		{ "spare-counters", 0, FLAG_TEXT, &raw.spare_counters, "N",
-		  "Counters left to other programs (default auto: 1 where there are 6 or more)." },
-		{ "uncore", 0, FLAG_SWITCH, &settings->sampler.uncore, NULL,
+		{ "spare-counters", 0, FLAG_TEXT, &raw.spare_counters, "N[,CPUS:N]...",
+		  "Counters left to other programs, such as 1, or 1,8-15:3 for three on those CPUs (default "
+		  "auto: 1 where there are 6 or more)." },
+		{ "uncore", 0, FLAG_SWITCH, &settings->collector.counting.uncore, NULL,
 		  "Serve memory bandwidth and hit ratios from the PMUs of meshes, shared caches and memory "
 		  "controllers." },
 		{ "cgroups", 0, FLAG_LIST, &raw.cgroups, "GLOB",
@@ -141,17 +178,17 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		  "folders. May be repeated, or be a list with commas." },
 		{ "cgroups.detail", 0, FLAG_CHOICE, &raw.cgroup_detail, "basic|all",
 		  "Series for each cgroup: four events, or every metric too (default basic)." },
-		{ "cgroups.max", 0, FLAG_NUMBER, &settings->cgroups.max, "N",
+		{ "cgroups.max", 0, FLAG_NUMBER, &settings->collector.cgroups.max, "N",
 		  "The most cgroups to serve; the rest are counted together as 'other' (default 500)." },
 		{ "cgroups.runtime", 0, FLAG_CHOICE, &raw.cgroup_runtime, "containerd|cri-o|docker",
 		  "The runtime of pods' containers whose paths do not name one (default containerd)." },
-		{ "spe", 0, FLAG_SWITCH, &settings->spe, NULL,
+		{ "spe", 0, FLAG_SWITCH, &settings->collector.has_spe, NULL,
 		  "Serve memory latency and data sources from Arm's Statistical Profiling Extension." },
-		{ "spe.cpu-budget", 0, FLAG_TEXT, &raw.spe_budget, "SHARE",
+		{ "spe.cpu-budget", 0, FLAG_SHARE, &settings->collector.spe.cpu_budget, "SHARE",
 		  "The most of one core that SPE may cost, such as 0.5% or 0.005 (default 1%)." },
-		{ "spe.period", 0, FLAG_NUMBER, &settings->spe_options.period, "N",
+		{ "spe.period", 0, FLAG_NUMBER, &settings->collector.spe.period, "N",
 		  "Sample at most one operation in N; the budget may make it longer (default 2097152)." },
-		SPE_FILTER_FLAGS("spe.", &settings->spe_options.filter),
+		SPE_FILTER_FLAGS("spe.", &settings->collector.spe.filter),
 		{ "web.listen-address", 0, FLAG_LIST, &settings->http.listen_addresses, "ADDRESS",
 		  "Where to listen; may be repeated (default :10074)." },
 		{ "web.telemetry-path", 0, FLAG_TEXT, &settings->http.telemetry_path, "PATH",
@@ -192,9 +229,9 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		settings->http.web_config_path = NULL;
 	status = check_counting(&usage, &raw, settings);
 	if (status == FLAGS_CONTINUE)
-		status = check_cgroups(&usage, &raw, &settings->cgroups);
+		status = check_cgroups(&usage, &raw, &settings->collector.cgroups);
 	if (status == FLAGS_CONTINUE)
-		status = check_spe(&usage, &raw, &settings->spe_options);
+		status = check_spe(&usage, &settings->collector.spe);
 	log_configure((enum log_level)raw.log_level, raw.log_format ? LOG_FORMAT_JSON : LOG_FORMAT_LOGFMT,
 		      stderr_is_journal());
 	if (status == FLAGS_CONTINUE)
@@ -206,6 +243,7 @@ void settings_release(struct settings *settings)
 {
 	strings_release(&settings->http.listen_addresses);
 	strings_release(&settings->config_paths);
-	strings_release(&settings->sets);
-	globs_release(&settings->cgroups.globs);
+	metric_choice_release(&settings->choice);
+	free(settings->collector.counting.spare_rules);
+	globs_release(&settings->collector.cgroups.globs);
 }

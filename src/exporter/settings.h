@@ -1,22 +1,17 @@
 /* The daemon's command line. */
 #pragma once
 
-#include "cgroup/options.h"
-#include "host/host.h"
+#include "collect/collector.h"
 #include "http/server.h"
-#include "sample/options.h"
-#include "spe/monitor.h"
 
-/* `sampler` points into it, so it must not move. */
+/* `collector` points into it, so it must not move. */
 struct settings {
 	struct host host;
 	struct http_options http;
-	struct sampler_options sampler;
-	struct strings config_paths, sets;
+	struct collector_options collector;
+	struct strings config_paths;
+	struct metric_choice choice;
 	struct cpulist cpus;
-	struct cgroup_options cgroups;
-	bool spe;
-	struct spe_options spe_options;
 	const char *user, *runtime_directory;
 };
 

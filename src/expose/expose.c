@@ -99,14 +99,15 @@ static void add_header(struct expose *expose)
 		[EXPOSE_HISTOGRAM] = { " histogram\n", " histogram\n", "" },
 	};
 	bool openmetrics = expose->format == EXPOSE_OPENMETRICS;
-	size_t length = expose->name_length - (openmetrics ? strlen(types[expose->type].suffix) : 0);
-	size_t help_length = strlen(expose->help);
+	size_t length = expose->name_length - (openmetrics ? strlen(types[expose->family->type].suffix) : 0);
+	size_t help_length = strlen(expose->family->help);
 	char *out = buf_reserve(expose->out, HEADER_ROOM + 2 * length + ESCAPE_ROOM * help_length);
 
-	out = mempcpy(PUT_LITERAL(out, "# HELP "), expose->name, length);
-	out = put_escaped(PUT_LITERAL(out, " "), expose->help, help_length, openmetrics);
-	out = mempcpy(PUT_LITERAL(out, "\n# TYPE "), expose->name, length);
-	out = stpcpy(out, openmetrics ? types[expose->type].openmetrics_type : types[expose->type].text_type);
+	out = mempcpy(PUT_LITERAL(out, "# HELP "), expose->family->name, length);
+	out = put_escaped(PUT_LITERAL(out, " "), expose->family->help, help_length, openmetrics);
+	out = mempcpy(PUT_LITERAL(out, "\n# TYPE "), expose->family->name, length);
+	out = stpcpy(out, openmetrics ? types[expose->family->type].openmetrics_type
+				      : types[expose->family->type].text_type);
 	buf_commit_to(expose->out, out);
 	expose->header_written = true;
 }
@@ -154,9 +155,11 @@ static void add_series(struct expose *expose, const char *suffix, const struct l
 {
 	struct buf *buf = expose->out;
 
+	if (!expose->family)
+		return;
 	if (!expose->header_written)
 		add_header(expose);
-	buf_add(buf, expose->name, expose->name_length);
+	buf_add(buf, expose->family->name, expose->name_length);
 	if (suffix)
 		buf_add_text(buf, suffix);
 
@@ -175,13 +178,17 @@ static void add_series(struct expose *expose, const char *suffix, const struct l
 	buf_commit_to(buf, PUT_LITERAL(out, "\n"));
 }
 
-void expose_family(struct expose *expose, const char *name, enum expose_type type, const char *help)
+bool expose_own_family(struct expose *expose, const struct series_family *family)
 {
-	expose->name = name;
-	expose->name_length = strlen(name);
-	expose->type = type;
-	expose->help = help;
+	expose->family = family->collectors & ~expose->excluded ? family : NULL;
+	expose->name_length = strlen(family->name);
 	expose->header_written = false;
+	return expose->family != NULL;
+}
+
+bool expose_family(struct expose *expose, enum series_id id)
+{
+	return expose_own_family(expose, &series_families[id]);
 }
 
 void expose_value(struct expose *expose, const struct labels *labels, double value)
@@ -190,10 +197,9 @@ void expose_value(struct expose *expose, const struct labels *labels, double val
 		add_series(expose, NULL, labels, value);
 }
 
-void expose_single(struct expose *expose, const char *name, enum expose_type type, const char *help,
-		   double value)
+void expose_single(struct expose *expose, enum series_id id, double value)
 {
-	expose_family(expose, name, type, help);
+	expose_family(expose, id);
 	expose_value(expose, NULL, value);
 }
 

@@ -7,10 +7,9 @@
 #include <stdbool.h>
 
 #include "base/buf.h"
+#include "expose/series.h"
 
 enum expose_format { EXPOSE_TEXT, EXPOSE_OPENMETRICS };
-
-enum expose_type { EXPOSE_COUNTER, EXPOSE_GAUGE, EXPOSE_INFO, EXPOSE_HISTOGRAM };
 
 /*
  * A chain of labels, written from its root. One with a NULL or empty value is left out. A value may hold any
@@ -24,14 +23,14 @@ struct labels {
 
 #define LABEL(parent, name, value) (&(const struct labels){ (parent), (name), (value), strlen(name) })
 
-/* Set `out` and `format`, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct expose {
 	struct buf *out;
 	enum expose_format format;
+	unsigned excluded; /* the collectors to leave out */
 
-	const char *name, *help;
+	const struct series_family *family; /* NULL if it is left out */
 	size_t name_length;
-	enum expose_type type;
 	bool header_written;
 
 	struct labels shared; /* stands for the text */
@@ -45,15 +44,17 @@ struct expose {
  */
 const struct labels *expose_share(struct expose *expose, const struct labels *labels);
 
-/* `name` is the series' own, with its _total or _info. Both strings must last until the next family. */
-void expose_family(struct expose *expose, const char *name, enum expose_type type, const char *help);
+/* Returns false if it is left out, and then its values are ignored. */
+bool expose_family(struct expose *expose, enum series_id id);
+
+/* For a family that is not in the table. It must last until the next. */
+bool expose_own_family(struct expose *expose, const struct series_family *family);
 
 /* `labels` may be NULL. */
 void expose_value(struct expose *expose, const struct labels *labels, double value);
 
 /* A family of one series without labels. */
-void expose_single(struct expose *expose, const char *name, enum expose_type type, const char *help,
-		   double value);
+void expose_single(struct expose *expose, enum series_id id, double value);
 
 /* counts[i] is of bucket i alone, up to bounds[i]; counts[n_bounds] is of all that is larger. */
 void expose_histogram(struct expose *expose, const struct labels *labels, const double *bounds,

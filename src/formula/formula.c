@@ -98,6 +98,12 @@ bool formula_eval(const struct formula *formula, const double *counts, double se
 }
 /* NOLINTEND(clang-analyzer-core.*) */
 
+int formula_sole_event(const struct formula *formula)
+{
+	return formula->n_steps == 1 && formula->steps[0].operation == OP_EVENT ? (int)formula->steps[0].event
+										: -1;
+}
+
 void formula_add_events(const struct formula *formula, size_t **events, size_t *n_events)
 {
 	for (size_t i = 0; i < formula->n_steps; i++) {

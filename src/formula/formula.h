@@ -57,6 +57,9 @@ DEFINE_CLEANUP(struct formula *, formula_free)
 /* Adds the events that it reads to an array that ARRAY_APPEND() grows, unless they are there. */
 void formula_add_events(const struct formula *formula, size_t **events, size_t *n_events);
 
+/* The event, if the formula is nothing else; or -1. */
+int formula_sole_event(const struct formula *formula);
+
 /* Event `i` becomes `numbers[i]`. */
 void formula_renumber(struct formula *formula, const size_t *numbers);
 

@@ -12,6 +12,8 @@
 /* The kernel would otherwise take megabytes for each client that does not read. */
 enum { UNSENT_BYTES = 64 * 1024 };
 
+enum { MOST_HELD_BYTES = 16 << 20 };
+
 static const int64_t seconds_allowed[] = {
 	[CLIENT_ASKING] = 10,
 	[CLIENT_ANSWERING] = 20,
@@ -41,14 +43,17 @@ static void end_scrape(struct clients *clients, struct client *client)
 	client->scraping = false;
 }
 
-void clients_take_back_body(struct clients *clients, struct client *client)
+/* The library may go on sending to a dropped client until its next round, so the reference stays. */
+static void stop_receiving(struct clients *clients, const struct client *client)
 {
-	if (client->body.capacity > clients->spare_body.capacity) {
-		buf_release(&clients->spare_body);
-		clients->spare_body = client->body;
-		client->body = (struct buf){ 0 };
-	}
-	buf_release(&client->body);
+	if (client->snapshot && client->stage != CLIENT_DROPPED && --client->snapshot->n_clients == 0)
+		clients->held_bytes -= client->snapshot->text.length;
+}
+
+static void release_snapshot(struct clients *clients, struct client *client)
+{
+	stop_receiving(clients, client);
+	snapshot_unref(TAKE_PTR(client->snapshot));
 }
 
 /* libmicrohttpd sees the hang-up in its next round, and closes the connection. */
@@ -57,6 +62,7 @@ static void drop(struct clients *clients, struct client *client)
 	if (client->stage == CLIENT_DROPPED)
 		return;
 	shutdown(client->fd, SHUT_RDWR);
+	stop_receiving(clients, client);
 	client->stage = CLIENT_DROPPED;
 	clients->n_dropped++;
 	end_scrape(clients, client);
@@ -91,7 +97,7 @@ struct client *clients_add(struct clients *clients, struct MHD_Connection *conne
 void clients_remove(struct clients *clients, struct client *client)
 {
 	end_scrape(clients, client);
-	clients_take_back_body(clients, client);
+	release_snapshot(clients, client);
 	unlink_client(clients, client);
 	clients->n_dropped -= client->stage == CLIENT_DROPPED;
 	clients->count--;
@@ -102,7 +108,7 @@ void clients_set_stage(struct clients *clients, struct client *client, enum clie
 {
 	if (stage == CLIENT_IDLE) {
 		end_scrape(clients, client);
-		clients_take_back_body(clients, client);
+		release_snapshot(clients, client);
 	}
 	if (client->stage == CLIENT_DROPPED || client->stage == stage)
 		return;
@@ -110,19 +116,16 @@ void clients_set_stage(struct clients *clients, struct client *client, enum clie
 	append(clients, client, stage);
 }
 
-bool clients_are_many(const struct clients *clients)
+void clients_hold(struct clients *clients, struct client *client, struct snapshot *snapshot)
 {
-	return clients->count >= CLIENTS_PER_ROUND;
-}
-
-struct buf *clients_lend_body(struct clients *clients, struct client *client)
-{
-	if (!client->body.data) {
-		client->body = clients->spare_body;
-		clients->spare_body = (struct buf){ 0 };
-	}
-	buf_clear(&client->body);
-	return &client->body;
+	release_snapshot(clients, client);
+	client->snapshot = snapshot;
+	if (snapshot->n_clients++ == 0)
+		clients->held_bytes += snapshot->text.length;
+	for (struct client *other = clients->oldest; other && clients->held_bytes > MOST_HELD_BYTES;
+	     other = other->newer)
+		if (other->snapshot && other->snapshot != snapshot)
+			drop(clients, other);
 }
 
 static bool is_writable(const struct client *client)

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "base/buf.h"
+#include "expose/snapshot.h"
 
 enum {
 	CLIENTS_MAX = 256,
@@ -29,8 +29,8 @@ struct client {
 	enum client_stage stage;
 	int64_t deadline_ns;
 	bool handshaking, scraping, suspended, failed_login;
-	struct buf body;
-	struct login *login; /* a password that is being checked */
+	struct snapshot *snapshot; /* that it is receiving */
+	struct login *login;       /* a password that is being checked */
 	struct tls *tls;
 };
 
@@ -38,19 +38,16 @@ struct client {
 struct clients {
 	struct client *oldest, *newest; /* by their last change of stage */
 	size_t count, n_dropped, n_scraping;
-	struct buf spare_body;
+	size_t held_bytes; /* of the snapshots that clients which are not dropped receive */
 };
 
 struct client *clients_add(struct clients *clients, struct MHD_Connection *connection, int fd);
 void clients_remove(struct clients *clients, struct client *client);
 void clients_set_stage(struct clients *clients, struct client *client, enum client_stage stage);
 
-/* True, too, whenever connections arrive faster than they are accepted. */
-bool clients_are_many(const struct clients *clients);
-
-/* An empty buffer that lasts until the client has its answer. */
-struct buf *clients_lend_body(struct clients *clients, struct client *client);
-void clients_take_back_body(struct clients *clients, struct client *client);
+/* Keeps the reference until the client has its answer. Past a limit in bytes, it drops those that came first.
+ */
+void clients_hold(struct clients *clients, struct client *client, struct snapshot *snapshot);
 
 /* Counts a scrape against `limit` (0 is none). One whose client has stopped reading gives up its place. */
 bool clients_admit_scrape(struct clients *clients, struct client *client, uint64_t limit);

@@ -18,117 +18,124 @@ static enum MHD_Result note_header(void *accepted, enum MHD_ValueKind kind, cons
 	return MHD_YES;
 }
 
-static struct answer write_route(struct responder *responder, enum route route,
-				 const struct accepted *accepted, struct buf *body)
-{
-	bool compresses = route <= ROUTE_CONFIG && accepted_gzip(accepted);
-	struct buf *text = compresses ? &responder->uncompressed : body;
+struct answer {
+	unsigned status;
+	const char *content_type;
+	const char *header, *header_value; /* one more, or NULL */
+};
 
-	buf_clear(text);
-
-	struct answer answer = routes_answer(&responder->routes, route, accepted_format(accepted), text);
-
-	if (route == ROUTE_METRICS) {
-		responder->last_scrape_size = text->length;
-		responder->largest_scrape_size = MAX(responder->largest_scrape_size, text->length);
-	}
-	if (!compresses)
-		return answer;
-	gzip_add(&responder->gzip, text, body);
-	answer.header = MHD_HTTP_HEADER_CONTENT_ENCODING;
-	answer.header_value = "gzip";
-	return answer;
-}
-
-/* Gives NULL if memory is short. */
-static struct MHD_Response *new_response(const struct responder *responder, struct answer answer,
-					 const struct buf *body, enum MHD_ResponseMemoryMode mode)
+static enum MHD_Result queue(struct responder *responder, struct client *client, struct answer answer,
+			     const char *body, size_t length, enum MHD_ResponseMemoryMode mode)
 {
 	const struct web_config *config = responder->policy->config;
-	struct MHD_Response *response = MHD_create_response_from_buffer(body->length, body->data, mode);
+	struct MHD_Response *response = MHD_create_response_from_buffer(length, (void *)body, mode);
 
+	clients_set_stage(responder->clients, client, CLIENT_ANSWERING);
 	if (!response)
-		return NULL;
+		return MHD_NO;
 
 	bool good = MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer.content_type) &&
 		    (!answer.header || MHD_add_response_header(response, answer.header, answer.header_value));
 
 	for (size_t i = 0; good && i < config->n_headers; i++)
 		good = MHD_add_response_header(response, config->headers[i].name, config->headers[i].value);
-	if (!good)
-		MHD_destroy_response(TAKE_PTR(response));
-	return response;
+	good = good && MHD_queue_response(client->connection, answer.status, response);
+	MHD_destroy_response(response);
+	return good ? MHD_YES : MHD_NO;
 }
 
-static enum MHD_Result queue(struct responder *responder, struct client *client, unsigned status,
-			     struct MHD_Response *response)
+static enum MHD_Result queue_line(struct responder *responder, struct client *client, unsigned status,
+				  const char *text, const char *header, const char *value)
 {
-	clients_set_stage(responder->clients, client, CLIENT_ANSWERING);
-	return response ? MHD_queue_response(client->connection, status, response) : MHD_NO;
+	CLEANUP(freep) char *line = xasprintf("%s\n", text);
+
+	return queue(responder, client, (struct answer){ status, "text/plain; charset=utf-8", header, value },
+		     line, strlen(line), MHD_RESPMEM_MUST_COPY);
 }
 
-/* Sends the body that was lent to the client. */
-static enum MHD_Result queue_own(struct responder *responder, struct client *client, struct answer answer)
+/* collect[] and exclude[], as node_exporter takes them. */
+struct filter {
+	unsigned collected, excluded;
+	bool has_unknown_name;
+};
+
+static enum MHD_Result note_argument(void *context, enum MHD_ValueKind kind, const char *name,
+				     const char *value)
 {
-	struct MHD_Response *response =
-		new_response(responder, answer, &client->body, MHD_RESPMEM_PERSISTENT);
-	enum MHD_Result result = queue(responder, client, answer.status, response);
+	struct filter *filter = context;
+	unsigned *bits = text_equal(name, "collect[]")   ? &filter->collected
+			 : text_equal(name, "exclude[]") ? &filter->excluded
+							 : NULL;
 
-	if (response)
-		MHD_destroy_response(response);
-	return result;
-}
-
-static enum MHD_Result queue_shared(struct responder *responder, struct client *client, enum route route,
-				    const struct accepted *accepted)
-{
-	struct shared_response *shared =
-		shared_responses_find(&responder->shared, route, accepted_format(accepted),
-				      accepted_gzip(accepted), monotonic_ns());
-
-	if (!shared->response) {
-		struct buf *body = clients_lend_body(responder->clients, client);
-		struct answer answer = write_route(responder, route, accepted, body);
-
-		shared->response = new_response(responder, answer, body, MHD_RESPMEM_MUST_COPY);
-		clients_take_back_body(responder->clients, client);
+	(void)kind;
+	if (bits) {
+		*bits |= collector_named(value);
+		filter->has_unknown_name |= !collector_named(value);
 	}
-	return queue(responder, client, MHD_HTTP_OK, shared->response);
+	return MHD_YES;
 }
 
-static enum MHD_Result refuse(struct responder *responder, struct client *client, unsigned status,
-			      const char *text, const char *header, const char *value)
+static enum MHD_Result serve_document(struct responder *responder, struct client *client,
+				      enum document document)
 {
-	struct answer answer = answer_text(status, text, clients_lend_body(responder->clients, client));
+	struct snapshot_request request = { .document = document };
+	struct accepted accepted = { 0 };
+	struct filter filter = { 0 };
 
-	answer.header = header;
-	answer.header_value = value;
-	return queue_own(responder, client, answer);
+	MHD_get_connection_values(client->connection, MHD_HEADER_KIND, note_header, &accepted);
+	if (document == DOCUMENT_METRICS) {
+		MHD_get_connection_values(client->connection, MHD_GET_ARGUMENT_KIND, note_argument, &filter);
+		if (filter.has_unknown_name)
+			return queue_line(responder, client, MHD_HTTP_BAD_REQUEST,
+					  "Unknown collector. The names are " COLLECTOR_NAMES ".", NULL,
+					  NULL);
+		if (!clients_admit_scrape(responder->clients, client, responder->max_requests))
+			return queue_line(responder, client, MHD_HTTP_SERVICE_UNAVAILABLE,
+					  "Too many scrapes at once. Try again, or raise --web.max-requests.",
+					  MHD_HTTP_HEADER_RETRY_AFTER, "1");
+		request.format = accepted_format(&accepted);
+		request.excluded = filter.excluded | (filter.collected ? COLLECT_ALL & ~filter.collected : 0);
+	}
+
+	struct snapshot *snapshot = snapshots_get(responder->content.snapshots, &request);
+	struct answer answer = { .status = MHD_HTTP_OK, .content_type = routes_content_type(&request) };
+
+	if (!snapshot)
+		return queue_line(responder, client, MHD_HTTP_SERVICE_UNAVAILABLE, "The daemon is stopping.",
+				  NULL, NULL);
+	clients_hold(responder->clients, client, snapshot);
+	if (!accepted_gzip(&accepted))
+		return queue(responder, client, answer, snapshot->text.data, snapshot->text.length,
+			     MHD_RESPMEM_PERSISTENT);
+	if (!snapshot->gzipped.length)
+		gzip_add(&responder->gzip, &snapshot->text, &snapshot->gzipped);
+	answer.header = MHD_HTTP_HEADER_CONTENT_ENCODING;
+	answer.header_value = "gzip";
+	return queue(responder, client, answer, snapshot->gzipped.data, snapshot->gzipped.length,
+		     MHD_RESPMEM_PERSISTENT);
 }
 
 static enum MHD_Result serve(struct responder *responder, struct client *client, const char *method,
 			     const char *path)
 {
-	enum route route = routes_find(&responder->routes, path);
-	struct accepted accepted = { 0 };
+	enum route route = routes_find(responder->telemetry_path, path);
 
 	if (!text_equal(method, MHD_HTTP_METHOD_GET) && !text_equal(method, MHD_HTTP_METHOD_HEAD))
-		return refuse(responder, client, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.",
-			      MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-	if (route == ROUTE_METRICS &&
-	    !clients_admit_scrape(responder->clients, client, responder->max_requests))
-		return refuse(responder, client, MHD_HTTP_SERVICE_UNAVAILABLE,
-			      "Too many scrapes at once. Try again, or raise --web.max-requests.",
-			      MHD_HTTP_HEADER_RETRY_AFTER, "1");
-	MHD_get_connection_values(client->connection, MHD_HEADER_KIND, note_header, &accepted);
-	if (route <= ROUTE_CONFIG && clients_are_many(responder->clients))
-		return queue_shared(responder, client, route, &accepted);
-	/* Otherwise the next client could get lower totals than this one. */
-	if (route == ROUTE_METRICS)
-		shared_responses_release(&responder->shared);
-	return queue_own(
-		responder, client,
-		write_route(responder, route, &accepted, clients_lend_body(responder->clients, client)));
+		return queue_line(responder, client, MHD_HTTP_METHOD_NOT_ALLOWED,
+				  "Only GET and HEAD are served.", MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	if (route <= ROUTE_CONFIG)
+		return serve_document(responder, client, (enum document)route);
+	if (route == ROUTE_HEALTHY)
+		return queue_line(responder, client, MHD_HTTP_OK, "Healthy.", NULL, NULL);
+	if (route == ROUTE_READY)
+		return *responder->content.is_ready
+			       ? queue_line(responder, client, MHD_HTTP_OK, "Ready.", NULL, NULL)
+			       : queue_line(responder, client, MHD_HTTP_SERVICE_UNAVAILABLE, "Not ready.",
+					    NULL, NULL);
+
+	CLEANUP(freep) char *text = xasprintf("Not found. The metrics are at %s", responder->telemetry_path);
+
+	return queue_line(responder, client, MHD_HTTP_NOT_FOUND, text, NULL, NULL);
 }
 
 /* Gives NULL if the request has no name and password. */
@@ -191,10 +198,10 @@ enum MHD_Result responder_answer(struct responder *responder, struct client *cli
 	if (verdict == LOGIN_RIGHT)
 		return serve(responder, client, method, path);
 	if (verdict == LOGIN_WRONG)
-		return refuse(responder, client, MHD_HTTP_UNAUTHORIZED, "Unauthorized.",
-			      MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"pmu-exporter\"");
-	return refuse(responder, client, MHD_HTTP_TOO_MANY_REQUESTS, "Too many requests. Try again later.",
-		      MHD_HTTP_HEADER_RETRY_AFTER, "1");
+		return queue_line(responder, client, MHD_HTTP_UNAUTHORIZED, "Unauthorized.",
+				  MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"pmu-exporter\"");
+	return queue_line(responder, client, MHD_HTTP_TOO_MANY_REQUESTS,
+			  "Too many requests. Try again later.", MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }
 
 void responder_resume_checked(struct responder *responder)
@@ -204,22 +211,9 @@ void responder_resume_checked(struct responder *responder)
 			client_resume(client);
 }
 
-bool responder_shed_buffers(struct responder *responder)
-{
-	if (responder->clients->n_scraping > 0 ||
-	    responder->last_scrape_size >= responder->largest_scrape_size / 4 * 3)
-		return false;
-	responder->largest_scrape_size = responder->last_scrape_size;
-	buf_release(&responder->uncompressed);
-	buf_release(&responder->clients->spare_body);
-	return true;
-}
-
 void responder_release(struct responder *responder)
 {
 	logins_free(responder->logins);
-	shared_responses_release(&responder->shared);
 	gzip_release(&responder->gzip);
-	buf_release(&responder->uncompressed);
-	free(responder->routes.telemetry_path);
+	free(responder->telemetry_path);
 }

@@ -7,11 +7,11 @@
 #include "http/gzip.h"
 #include "http/policy.h"
 #include "http/routes.h"
-#include "http/shared_responses.h"
 
 /* Only the server's thread uses it. Start it zeroed, then set the fields of the first block. */
 struct responder {
-	struct routes routes;
+	struct http_content content;
+	char *telemetry_path;
 	struct clients *clients;
 	struct policy *policy;
 	uint64_t max_requests;
@@ -20,9 +20,6 @@ struct responder {
 	/* Made on first use. */
 	struct logins *logins;
 	struct gzip gzip;
-	struct buf uncompressed;
-	struct shared_responses shared;
-	size_t last_scrape_size, largest_scrape_size; /* uncompressed; since the buffers were last freed */
 };
 
 /* If it suspends the client for a password check, call it again once the client is resumed. */
@@ -32,7 +29,4 @@ enum MHD_Result responder_answer(struct responder *responder, struct client *cli
 /* Resumes the clients whose passwords have been checked. */
 void responder_resume_checked(struct responder *responder);
 
-/* Frees the buffers if the scrapes that they grew for have shrunk, as when cgroups go. Says whether it did.
- */
-bool responder_shed_buffers(struct responder *responder);
 void responder_release(struct responder *responder);

@@ -145,13 +145,10 @@ static bool accept_clients(struct http_server *server, int listener)
 
 static void return_memory(struct http_server *server)
 {
-	if (responder_shed_buffers(&server->responder))
-		return_free_memory();
-	server->had_crowd |= clients_are_many(&server->clients);
+	server->had_crowd |= server->clients.count >= CLIENTS_PER_ROUND;
 	if (!server->had_crowd || server->clients.count > FEW_CLIENTS)
 		return;
 	server->had_crowd = false;
-	shared_responses_release(&server->responder.shared);
 	return_free_memory();
 }
 
@@ -234,7 +231,7 @@ static struct MHD_Daemon *start_library(struct http_server *server)
 
 int http_server_start(struct http_server *server, const struct http_content *content, struct error *error)
 {
-	server->responder.routes.content = *content;
+	server->responder.content = *content;
 	server->responder.wake_fd = server->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (server->wake_fd >= 0)
 		server->daemon = start_library(server);
@@ -273,8 +270,7 @@ int http_server_new(const struct http_options *options, struct http_server **ser
 
 	made->wake_fd = -1;
 	made->responder = (struct responder){
-		.routes.telemetry_path =
-			xstrdup(options->telemetry_path ? options->telemetry_path : "/metrics"),
+		.telemetry_path = xstrdup(options->telemetry_path ? options->telemetry_path : "/metrics"),
 		.clients = &made->clients,
 		.policy = &made->policy,
 		.max_requests = options->max_requests,
@@ -283,7 +279,7 @@ int http_server_new(const struct http_options *options, struct http_server **ser
 	int r = policy_init(&made->policy, options->web_config_path, error);
 
 	if (r == 0)
-		r = routes_check_telemetry_path(made->responder.routes.telemetry_path, error);
+		r = routes_check_telemetry_path(made->responder.telemetry_path, error);
 	if (r == 0)
 		r = open_listeners(&made->listeners, options, error);
 	if (r == 0)
@@ -320,7 +316,6 @@ void http_server_free(struct http_server *server)
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
 	responder_release(&server->responder);
-	buf_release(&server->clients.spare_body);
 	policy_release(&server->policy);
 	listeners_release(&server->listeners);
 	closep(&server->wake_fd);

@@ -1,19 +1,15 @@
-/* The HTTP server. It runs on a thread of its own, and asks the daemon for content through callbacks. */
+/* The HTTP server. It runs on a thread of its own, and serves snapshots. */
 #pragma once
 
 #include "base/error.h"
 #include "base/text.h"
-#include "expose/expose.h"
+#include "expose/snapshot.h"
 
 #define HTTP_DEFAULT_ADDRESS ":10074"
 
-/* The server's thread calls these. */
 struct http_content {
-	void (*metrics)(void *context, struct expose *expose); /* the server ends the document */
-	void (*page)(void *context, struct buf *html);
-	void (*config)(void *context, struct buf *json);
-	bool (*ready)(void *context);
-	void *context;
+	struct snapshots *snapshots;
+	const atomic_bool *is_ready;
 };
 
 struct http_options {
@@ -42,5 +38,5 @@ int http_server_start(struct http_server *server, const struct http_content *con
 /* Reads the web config again; on a fault the old one stays. */
 int http_server_reload(struct http_server *server, struct error *error);
 
-/* Stops the threads; no callback runs after it. Accepts NULL. */
+/* Stops the threads. Accepts NULL. */
 void http_server_free(struct http_server *server);

@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "plan/counters.h"
 #include "plan/pack.h"
+#include "plan/turns.h"
 
 struct planner {
 	struct pack_rules rules;
@@ -167,6 +168,8 @@ struct plan *plan_new(const struct selection *selection, unsigned counters)
 		drop_repeats(&planner, plan);
 		finish_groups(&planner, plan);
 	}
+	plan->counters = planner.rules.counters;
+	turns_lay_out(selection, plan);
 	free(planner.bundles);
 	free(planner.indexes);
 	return plan;
@@ -176,7 +179,10 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
+	for (size_t g = 0; g < plan->n_groups; g++)
+		free(plan->groups[g].metrics);
 	free(plan->groups);
+	free(plan->turns);
 	free(plan->grouping);
 	free(plan);
 }

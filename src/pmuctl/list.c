@@ -81,8 +81,8 @@ static void report_table(const struct table *table, const struct table_options *
 {
 	CLEANUP(strings_release) struct strings sets = { 0 };
 
-	for (size_t i = 0; i < options->sets.count; i++)
-		strings_split(&sets, options->sets.items[i], ",");
+	for (size_t i = 0; i < options->choice.sets.count; i++)
+		strings_split(&sets, options->choice.sets.items[i], ",");
 	if (!kind || text_equal(kind, "events"))
 		report_events(table, search, json);
 	if (!kind && !json)
@@ -99,7 +99,8 @@ static int list_table(struct table_options *options, const char *kind, const cha
 	CLEANUP(selection_freep) struct selection *selection = NULL;
 	int status = table_options_load(options);
 
-	if (status == EXIT_SUCCESS && options->sets.count) /* to refuse an unknown set */
+	if (status == EXIT_SUCCESS &&
+	    options->choice.sets.count + options->choice.names.count) /* to refuse an unknown set */
 		status = table_options_select(options, &selection);
 	if (status == EXIT_SUCCESS)
 		report_table(options->table, options, kind, search,
@@ -128,7 +129,7 @@ static int run_list(int argc, char **argv)
 		CPU_FLAG(&options),
 		PMU_FLAG(&pmu),
 		PMU_CONFIG_FLAG(&options),
-		METRIC_SETS_FLAG(&options),
+		METRIC_FLAGS(&options),
 		HOST_FLAGS(&options.host),
 		{ "search", 's', FLAG_TEXT, &search, "WORDS",
 		  "Only the events and metrics whose name, code, formula or description has all of them." },

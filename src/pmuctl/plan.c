@@ -56,7 +56,7 @@ static int run_plan(int argc, char **argv)
 		CPU_FLAG(&options),
 		PMU_FLAG(&pmu),
 		PMU_CONFIG_FLAG(&options),
-		METRIC_SETS_FLAG(&options),
+		METRIC_FLAGS(&options),
 		HOST_FLAGS(&options.host),
 		{ "json", 0, FLAG_SWITCH, &as_json, NULL, "Print JSON." },
 	};

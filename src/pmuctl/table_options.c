@@ -9,7 +9,7 @@
 void table_options_release(struct table_options *options)
 {
 	strings_release(&options->paths);
-	strings_release(&options->sets);
+	metric_choice_release(&options->choice);
 	config_free(options->config);
 	table_free(options->table);
 	topology_free(options->topology);
@@ -83,14 +83,14 @@ int table_options_select(const struct table_options *options, struct selection *
 	const struct selection_request request = {
 		.table = options->table,
 		.core = options->core,
-		.sets = &options->sets,
+		.choice = &options->choice,
 		.why_missing = options->core_type ? core_type_why_missing : NULL,
 		.context = options->core_type,
 	};
 	struct error error;
 
 	if (selection_new(&request, selection, &error) < 0) {
-		log_error("--metric-sets: %s", error.message);
+		log_error("%s", error.message);
 		return EXIT_USAGE;
 	}
 	return EXIT_SUCCESS;

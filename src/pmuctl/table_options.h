@@ -9,7 +9,8 @@
 /* Start it zeroed, under CLEANUP(table_options_release). */
 struct table_options {
 	const char *cpu;
-	struct strings paths, sets;
+	struct strings paths;
+	struct metric_choice choice;
 	bool as_written;  /* see config_take_as_written() */
 	struct host host; /* zeroed, it is this one */
 
@@ -34,11 +35,16 @@ struct table_options {
 			"A table in any format that we read. May be repeated; a later one is laid over an "  \
 			"earlier."                                                                           \
 	}
-#define METRIC_SETS_FLAG(options)                                                                            \
+#define METRIC_FLAGS(options)                                                                                \
+	{ "metric-sets",                                                                                     \
+	  0,                                                                                                 \
+	  FLAG_LIST,                                                                                         \
+	  &(options)->choice.sets,                                                                           \
+	  "SET,...",                                                                                         \
+	  "Of default, topdown, cache, tlb, branch, mix, all, and the sets that the tables name." },         \
 	{                                                                                                    \
-		"metric-sets", 0, FLAG_LIST, &(options)->sets, "SET,...",                                    \
-			"Of default, topdown, cache, tlb, branch, mix, all, and the sets that the tables "   \
-			"name."                                                                              \
+		"metrics", 0, FLAG_LIST, &(options)->choice.names, "NAME,...",                               \
+			"Metrics by name, alone or beside --metric-sets. Fewer metrics are more exact."      \
 	}
 
 void table_options_release(struct table_options *options);

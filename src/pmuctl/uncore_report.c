@@ -75,7 +75,7 @@ int uncore_choose(struct table_options *options, const char *name, struct uncore
 	struct encoding_check check = { .pmu = choice->pmu };
 	const struct selection_request request = {
 		.table = choice->table,
-		.sets = &options->sets,
+		.choice = &options->choice,
 		.pmu = choice->name,
 		.identifier = choice->pmu ? choice->pmu->identifier : ANY_IDENTIFIER,
 		.why_missing = choice->pmu ? why_not_encoded : NULL,

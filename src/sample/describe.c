@@ -1,32 +1,33 @@
-/* The sampler's state in words, for the log, systemd and the status page. */
-#include "base/log.h"
-#include "sample/memory.h"
-#include "sample/state.h"
+#include "sample/describe.h"
 
-const char *domain_why_idle(const struct domain *domain)
+#include "base/log.h"
+#include "base/mem.h"
+#include "table/write.h"
+
+static const char *why_idle(const struct rotation *rotation)
 {
-	if (domain->selection->n_events == 0)
-		return "the kernel has a PMU driver, but refuses every hardware event. In a virtual machine, "
-		       "turn on its virtual PMU.";
-	if (domain->counts_nothing)
-		return "the hypervisor's counters run but count next to nothing. Use an instance type that "
-		       "offers the PMU.";
-	if (domain->is_planned && domain->counters == 0)
-		return "another user holds every counter. Stop it; the daemon looks again each minute.";
-	return NULL;
+	return domain_why_idle(rotation->domain, rotation->is_planned ? &rotation->budget : NULL);
+}
+
+static bool has_counting_cpu(const struct rotation *rotation)
+{
+	for (size_t i = 0; i < rotation->n_cpus; i++)
+		if (rotation->cpus[i].is_open && !rotation->cpus[i].is_starved)
+			return true;
+	return false;
 }
 
 const char *sampler_why_no_hardware(const struct sampler *sampler)
 {
 	const char *reason = NULL;
 
-	for (size_t i = 0; i < sampler->domains.count; i++) {
-		const struct domain *domain = sampler->domains.items[i];
+	for (size_t i = 0; i < sampler->rotations.count; i++) {
+		const struct rotation *rotation = sampler->rotations.items[i];
 
-		if (domain->kind != DOMAIN_CORE)
+		if (rotation->domain->kind != DOMAIN_CORE)
 			continue;
-		reason = domain_why_idle(domain);
-		if (!reason && !sampler->paused && domain->n_open_lanes == 0)
+		reason = has_counting_cpu(rotation) ? NULL : why_idle(rotation);
+		if (!reason && !sampler->is_paused && rotation->n_open == 0)
 			reason = "no CPU's counters can be opened for now. The log has the cause; the daemon "
 				 "goes on trying.";
 		if (!reason)
@@ -35,55 +36,45 @@ const char *sampler_why_no_hardware(const struct sampler *sampler)
 	return reason ?: why_no_core_pmu(sampler->topology);
 }
 
-const char *why_no_core_pmu(const struct topology *topology)
+static void describe_rotation(const struct rotation *rotation, struct buf *out)
 {
-	if (topology->virtualized)
-		return "this virtual machine has no PMU. Turn on its virtual PMU, or use an instance type "
-		       "that offers one.";
-	return "the kernel has no PMU for these CPUs. In a virtual machine, turn on its virtual PMU; on a "
-	       "board, "
-	       "check that the device tree or ACPI describes it.";
-}
+	const struct domain *domain = rotation->domain;
+	const struct plan *plan = rotation->plan;
+	CLEANUP(freep) bool *is_planned = xcalloc(domain->selection->n_events, sizeof(bool));
+	size_t events = 0, metrics = 0;
 
-static void describe_domain(const struct domain *domain, struct buf *out)
-{
-	size_t events = 0, metrics = 0, groups = domain_groups(domain);
-
-	for (size_t e = 0; e < domain->selection->n_events; e++) {
-		size_t g = 0;
-
-		while (g < groups && plan_group_find(&domain->plan->groups[g], e) < 0)
-			g++;
-		events += g < groups;
-	}
-	for (size_t m = 0; domain->plan && m < domain->selection->n_metrics; m++)
-		metrics += domain->plan->grouping[m] != PLAN_UNCOUNTED;
-	buf_printf(out, "%zu %s event%s", events, domain->core ? domain->core : domain->pmu->name,
-		   plural_s(events));
+	for (const struct plan_group *group = plan->groups; group < plan->groups + plan->n_groups; group++)
+		for (size_t i = 0; i < group->n_events; i++) {
+			events += !is_planned[group->events[i]];
+			is_planned[group->events[i]] = true;
+		}
+	for (size_t m = 0; m < domain->selection->n_metrics; m++)
+		metrics += plan->grouping[m] != PLAN_UNCOUNTED;
+	buf_printf(out, "%zu %s event%s", events, domain->core ?: domain->pmu->name, plural_s(events));
 	if (metrics)
 		buf_printf(out, " for %zu metric%s", metrics, plural_s(metrics));
 	if (domain->kind != DOMAIN_SOFTWARE)
-		buf_printf(out, " in %zu group%s", groups, plural_s(groups));
-	buf_printf(out, " on %zu CPU%s", domain->n_open_lanes, plural_s(domain->n_open_lanes));
+		buf_printf(out, " in %zu group%s", plan->n_groups, plural_s(plan->n_groups));
+	buf_printf(out, " on %zu CPU%s", rotation->n_open, plural_s(rotation->n_open));
 }
 
 void sampler_describe(const struct sampler *sampler, struct buf *out)
 {
 	size_t described = 0, uncore = 0;
 
-	if (sampler->paused) {
+	if (sampler->is_paused) {
 		buf_add_text(out, "Paused: another program has the PMU to itself");
 		return;
 	}
 	buf_add_text(out, "Counting ");
-	for (size_t i = 0; i < sampler->domains.count; i++) {
-		const struct domain *domain = sampler->domains.items[i];
+	for (size_t i = 0; i < sampler->rotations.count; i++) {
+		const struct rotation *rotation = sampler->rotations.items[i];
 
-		if (domain->lanes && domain->kind == DOMAIN_UNCORE) {
+		if (rotation->cpus && rotation->domain->kind == DOMAIN_UNCORE) {
 			uncore++;
-		} else if (domain->lanes) {
+		} else if (rotation->cpus) {
 			buf_add_text(out, described++ ? "; " : "");
-			describe_domain(domain, out);
+			describe_rotation(rotation, out);
 		}
 	}
 	if (!described)
@@ -94,14 +85,10 @@ void sampler_describe(const struct sampler *sampler, struct buf *out)
 		buf_add_text(out, "; no hardware events");
 }
 
-void sampler_describe_memory(const struct sampler *sampler, struct buf *out)
-{
-	memory_describe(&sampler->domains, out);
-}
-
-void sampler_log_plan(const struct domain *domain)
+void rotation_log_plan(const struct rotation *rotation)
 {
 	CLEANUP(buf_release) struct buf text = { 0 };
+	const struct domain *domain = rotation->domain;
 	const struct selection *selection = domain->selection;
 
 	for (size_t i = 0; i < selection->n_omissions; i++) {
@@ -115,11 +102,39 @@ void sampler_log_plan(const struct domain *domain)
 	}
 	if (domain->kind != DOMAIN_CORE)
 		return;
-	if (!domain->lanes) {
-		log_warn("%s counts no hardware events: %s", domain->pmu->name, domain_why_idle(domain));
+	if (!rotation->cpus) {
+		log_warn("%s counts no hardware events: %s", domain->pmu->name, why_idle(rotation));
 		return;
 	}
-	describe_domain(domain, &text);
+	describe_rotation(rotation, &text);
 	log_info("%s: table %s, using %u of %u counters: %s", domain->pmu->name, domain->table->name,
-		 domain->usable_counters, domain->counters, buf_text(&text));
+		 rotation->plan->counters, rotation->budget.runs, buf_text(&text));
+}
+
+/* PMUs of one family have the same table, which is written once. */
+static bool has_new_table(const struct domain *domain, struct strings *seen)
+{
+	CLEANUP(buf_release) struct buf text = { 0 };
+
+	tables_write((const struct table *[]){ domain->table }, 1, &text);
+	if (strings_contain(seen, buf_text(&text)))
+		return false;
+	strings_add(seen, buf_text(&text));
+	return true;
+}
+
+void sampler_write_config(const struct sampler *sampler, struct buf *out)
+{
+	CLEANUP(freep) const struct table **tables = NULL;
+	CLEANUP(strings_release) struct strings seen = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < sampler->rotations.count; i++) {
+		const struct domain *domain = sampler->rotations.items[i]->domain;
+
+		if (domain->kind == DOMAIN_CORE || i == 0 ||
+		    (domain->kind == DOMAIN_UNCORE && has_new_table(domain, &seen)))
+			*ARRAY_APPEND(tables, count) = domain->table;
+	}
+	tables_write(tables, count, out);
 }

@@ -1,13 +1,10 @@
-/* Replacing domains: at the start, on a reload, for a new CPU, and when the counters change. */
-#include <gnutls/crypto.h>
-#include <stdio.h>
+#include "sample/rebuild.h"
 
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/outage.h"
-#include "sample/state.h"
-#include "sample/uncore.h"
-#include "table/write.h"
+#include "pmu/uncore.h"
+#include "sample/describe.h"
 
 static int reserve_descriptors(const struct sampler *sampler, size_t needed, size_t freed,
 			       struct error *error)
@@ -18,209 +15,208 @@ static int reserve_descriptors(const struct sampler *sampler, size_t needed, siz
 					error);
 }
 
-/* The known loop runs on one kind of core only, and the hypervisor is the same for all. */
-static bool counters_are_fake(const struct domains *domains)
+static void start(struct sampler *sampler, struct rotation *rotation, int64_t since_ns)
 {
-	for (size_t i = 0; i < domains->count; i++)
-		if (domains->items[i]->counts_nothing)
-			return true;
-	return false;
+	/* The known loop runs on one kind of core only, and the hypervisor is the same for all. */
+	for (size_t i = 0; rotation->domain->kind == DOMAIN_CORE && i < sampler->rotations.count; i++)
+		rotation->budget.counts_nothing |= sampler->rotations.items[i]->budget.counts_nothing;
+	if (!rotation->budget.counts_nothing)
+		rotation_start(rotation, since_ns);
+	rotation_log_plan(rotation);
 }
 
-static void start(struct sampler *sampler, struct domain *domain)
+int rebuild_plan(struct sampler *sampler, struct rotation *rotation, struct error *error)
 {
-	if (domain->kind == DOMAIN_CORE && counters_are_fake(&sampler->domains))
-		domain->counts_nothing = true;
-	else
-		domain_start(domain);
-	sampler_log_plan(domain);
-}
+	rotation_stop(rotation);
 
-int sampler_replan(struct sampler *sampler, struct domain *domain, struct error *error)
-{
-	domain_stop(domain, false);
+	int r = rotation_plan(rotation, error)
+			?: reserve_descriptors(sampler, rotation_descriptors(rotation), 0, error);
 
-	int r = domain_plan(domain, error);
-
+	rotation->is_planned = r == 0;
 	if (r == 0)
-		r = reserve_descriptors(sampler, domain_descriptors(domain), 0, error);
-	domain->is_planned = r == 0;
-	if (r == 0)
-		start(sampler, domain);
+		start(sampler, rotation, 0);
 	return r;
 }
 
-static bool holds(const struct domains *domains, const struct domain *domain)
+void rebuild_moved_uncore(struct sampler *sampler)
 {
-	for (size_t i = 0; i < domains->count; i++)
-		if (domains->items[i] == domain)
+	for (size_t i = 0; i < sampler->rotations.count; i++) {
+		struct rotation *rotation = sampler->rotations.items[i];
+		bool was_started = rotation->cpus != NULL;
+		struct cpulist cpus;
+
+		if (!uncore_has_moved(rotation->domain, &cpus))
+			continue;
+		log_debug("%s has moved to CPU %d", rotation->domain->pmu->name, cpulist_next(&cpus, 0));
+		/* After a move the kernel turns on every group, so all are opened anew. */
+		rotation_stop(rotation);
+		rotation->domain->cpus = cpus;
+		if (was_started)
+			rotation_start(rotation, 0);
+	}
+}
+
+static bool holds(const struct rotations *rotations, const struct rotation *rotation)
+{
+	for (size_t i = 0; i < rotations->count; i++)
+		if (rotations->items[i] == rotation)
 			return true;
 	return false;
 }
 
-/* Frees those of `domains` that `others` does not hold too. */
-static void release_unshared(struct domains *domains, const struct domains *others)
+/* Frees the list, and those of its rotations that `others` does not hold too. */
+static void release_unshared(struct rotations *rotations, const struct rotations *others)
 {
-	for (size_t i = 0; i < domains->count; i++)
-		if (holds(others, domains->items[i]))
-			domains->items[i] = NULL;
-	domains_release(domains);
+	for (size_t i = 0; i < rotations->count; i++)
+		if (!holds(others, rotations->items[i]))
+			rotation_free(rotations->items[i]);
+	free(rotations->items);
 }
 
-/* A domain that has not changed goes on counting undisturbed. Both lists then hold it. */
-static void keep_unchanged(const struct domains *old, struct domains *new)
+/* It takes the domains. One that has not changed goes on counting undisturbed, in the rotation that it has.
+ */
+static struct rotations match_rotations(struct sampler *sampler, struct domains *domains)
 {
-	for (size_t n = 0; n < new->count; n++)
-		for (size_t o = 0; o < old->count; o++)
-			if (domain_covers(old->items[o], new->items[n])) {
-				domain_free(new->items[n]);
-				new->items[n] = old->items[o];
-				break;
-			}
+	const struct rotations *old = &sampler->rotations;
+	struct rotations new = { xcalloc(domains->count, sizeof(struct rotation *)), domains->count };
+
+	for (size_t n = 0; n < new.count; n++) {
+		for (size_t o = 0; !new.items[n] && o < old->count; o++)
+			if (domain_covers(old->items[o]->domain, domains->items[n]))
+				new.items[n] = old->items[o];
+		if (!new.items[n])
+			new.items[n] = rotation_new(TAKE_PTR(domains->items[n]), &sampler->context);
+	}
+	return new;
 }
 
-/* The old domains stay open meanwhile, so that they can go on if this fails. */
-static int plan_new_domains(struct sampler *sampler, const struct domains *new, struct error *error)
+/* The old ones stay open meanwhile, so that they can go on if this fails. */
+static int plan_new_rotations(struct sampler *sampler, const struct rotations *new, struct error *error)
 {
-	const struct domains *old = &sampler->domains;
+	const struct rotations *old = &sampler->rotations;
 	size_t needed = 0, freed = 0;
 	int r = 0;
 
 	for (size_t i = 0; i < old->count; i++)
-		if (!holds(new, old->items[i])) {
-			domain_hold(old->items[i]);
-			freed += old->items[i]->n_open_lanes * old->items[i]->fds_per_lane;
+		if (!holds(new, old->items[i]) && old->items[i]->cpus) {
+			rotation_hold(old->items[i]);
+			freed += old->items[i]->n_open * old->items[i]->plan->n_fds;
 		}
 	for (size_t i = 0; r == 0 && i < new->count; i++)
 		if (!holds(old, new->items[i])) {
-			r = domain_plan(new->items[i], error);
-			needed += domain_descriptors(new->items[i]);
+			r = rotation_plan(new->items[i], error);
+			needed += rotation_descriptors(new->items[i]);
 		}
 	if (r == 0)
 		r = reserve_descriptors(sampler, needed, freed, error);
 	for (size_t i = 0; r < 0 && i < old->count; i++)
-		domain_continue(old->items[i]);
+		rotation_continue(old->items[i]);
 	return r;
 }
 
-static void hash_config(struct sampler *sampler)
+/* Up to when the rotation that `new` replaces has counted, or 0. */
+static int64_t replaced_read_ns(const struct rotations *old, const struct rotation *new)
 {
-	CLEANUP(buf_release) struct buf text = { 0 };
-	unsigned char digest[SHA256_SIZE];
-
-	sampler_write_config(sampler, &text);
-	sampler->config_sha256[0] = '\0';
-	if (gnutls_hash_fast(GNUTLS_DIG_SHA256, text.data, text.length, digest) < 0)
-		return;
-	for (size_t i = 0; i < sizeof(digest); i++)
-		snprintf(sampler->config_sha256 + 2 * i, 3, "%02x", digest[i]);
+	for (size_t i = 0; i < old->count; i++)
+		if (old->items[i]->cpus &&
+		    text_equal(old->items[i]->domain->pmu->name, new->domain->pmu->name) &&
+		    text_equal(old->items[i]->domain->core, new->domain->core))
+			return old->items[i]->read_ns;
+	return 0;
 }
 
-/* Reading a running group interrupts its CPU. Hotplug shows in a core's groups, so these can wait for a
- * scrape. */
-static bool can_wait_for_scrapes(const struct domains *domains, const struct domain *domain)
+bool rebuild_has_other_pmus(const struct sampler *sampler)
 {
-	return domain->kind == DOMAIN_SOFTWARE && domain->selection->n_metrics == 0 &&
-	       domains->items[0]->kind == DOMAIN_CORE;
+	CLEANUP(freep) char *fingerprint = uncore_fingerprint(&sampler->context.domains, &sampler->domains);
+
+	return !text_equal(fingerprint, sampler->uncore_fingerprint);
 }
 
-static void review_uncore(struct sampler *sampler)
+static void note_uncore(struct sampler *sampler)
 {
 	struct strings notes = { 0 };
 
-	uncore_add_notes(&sampler->context, sampler->topology, &sampler->domains, &notes);
+	uncore_add_notes(&sampler->context.domains, sampler->topology, &sampler->domains, &notes);
 	for (size_t i = 0; i < notes.count; i++)
 		if (!strings_contain(&sampler->uncore_notes, notes.items[i]))
 			log_warn("%s", notes.items[i]);
 	strings_release(&sampler->uncore_notes);
 	sampler->uncore_notes = notes;
 	free(sampler->uncore_fingerprint);
-	sampler->uncore_fingerprint = uncore_fingerprint(&sampler->context, &sampler->domains);
+	sampler->uncore_fingerprint = uncore_fingerprint(&sampler->context.domains, &sampler->domains);
 }
 
-static void for_each_uncore(const struct domains *domains, void (*act)(struct domain *domain))
+static void for_each_uncore(const struct rotations *rotations, void (*act)(struct rotation *rotation))
 {
-	for (size_t i = 0; i < domains->count; i++)
-		if (domains->items[i]->kind == DOMAIN_UNCORE)
-			act(domains->items[i]);
+	for (size_t i = 0; i < rotations->count; i++)
+		if (rotations->items[i]->domain->kind == DOMAIN_UNCORE)
+			act(rotations->items[i]);
+}
+
+static void replace_rotations(struct sampler *sampler, const struct rotations *new)
+{
+	CLEANUP(freep) int64_t *since_ns = xcalloc(new->count, sizeof(*since_ns));
+
+	for (size_t i = 0; i < new->count; i++)
+		since_ns[i] = replaced_read_ns(&sampler->rotations, new->items[i]);
+	release_unshared(&sampler->rotations, new);
+	sampler->rotations = *new;
+	sampler->generation++;
+	sampler->domains.count = 0;
+	for (size_t i = 0; i < new->count; i++) {
+		struct rotation *rotation = new->items[i];
+
+		*ARRAY_APPEND(sampler->domains.items, sampler->domains.count) = rotation->domain;
+		/* Reading a running group interrupts its CPU, and hotplug shows in a core's groups anyway. */
+		rotation->read_on_demand = rotation->domain->kind == DOMAIN_SOFTWARE &&
+					   rotation->domain->selection->n_metrics == 0 && i > 0;
+		if (!sampler->is_paused && rotation->is_planned && !rotation->cpus)
+			start(sampler, rotation, since_ns[i]);
+	}
 }
 
 static int rebuild(struct sampler *sampler, const struct config *config, struct error *error)
 {
 	CLEANUP(topology_freep) struct topology *topology = NULL;
-	struct domains new = { 0 }, old = sampler->domains;
-	int r = topology_load(sampler->context.host, &topology, error);
+	CLEANUP(domains_release) struct domains domains = { 0 };
+	struct domain_context *context = &sampler->context.domains;
+	int r = topology_load(context->host, &topology, error);
 
 	if (r < 0)
 		return r;
-	sampler->context.online = topology->online;
-	sampler_follow_uncore(sampler);
+	context->online = topology->online;
+	rebuild_moved_uncore(sampler);
 	/* Discovery opens events, and on a Yitian 710 each open resets the counters that run. */
-	for_each_uncore(&old, domain_hold);
+	for_each_uncore(&sampler->rotations, rotation_hold);
 	WATCH_FOR_OUTAGE(outage);
-	r = outage_or(&outage, discover_domains(&sampler->context, topology, config, &new, error), error);
+	r = outage_or(&outage, discover_domains(context, topology, config, &domains, error), error);
+	if (r < 0)
+		return r;
+
+	struct rotations new = match_rotations(sampler, &domains);
+
+	r = sampler->is_paused ? 0 : plan_new_rotations(sampler, &new, error);
 	if (r < 0) {
-		domains_release(&new);
+		release_unshared(&new, &sampler->rotations);
 		return r;
 	}
-	keep_unchanged(&old, &new);
-	r = sampler->paused ? 0 : plan_new_domains(sampler, &new, error);
-	if (r < 0) {
-		release_unshared(&new, &old);
-		return r;
-	}
-	release_unshared(&old, &new);
-	sampler->domains = new;
 	topology_free(sampler->topology);
 	sampler->topology = TAKE_PTR(topology);
+	replace_rotations(sampler, &new);
 
 	struct cpulist offline = wanted_cpus(&sampler->options, sampler->topology);
 
 	cpulist_subtract(&offline, &sampler->topology->online);
 	sampler->all_cpus_known = cpulist_count(&offline) == 0;
 	sampler->must_rediscover = false;
-	for (size_t i = 0; i < new.count; i++) {
-		new.items[i]->read_on_demand = can_wait_for_scrapes(&new, new.items[i]);
-		if (!sampler->paused && new.items[i]->is_planned && !new.items[i]->lanes)
-			start(sampler, new.items[i]);
-	}
-	hash_config(sampler);
-	review_uncore(sampler);
+	note_uncore(sampler);
 	return 0;
 }
 
-int sampler_rebuild(struct sampler *sampler, const struct config *config, struct error *error)
+int rebuild_rotations(struct sampler *sampler, const struct config *config, struct error *error)
 {
 	int r = rebuild(sampler, config, error);
 
-	for_each_uncore(&sampler->domains, domain_continue);
+	for_each_uncore(&sampler->rotations, rotation_continue);
 	return r;
-}
-
-/* PMUs of one family have the same table, which is written once. */
-static bool has_new_table(const struct domain *domain, struct strings *seen)
-{
-	CLEANUP(buf_release) struct buf text = { 0 };
-
-	tables_write((const struct table *[]){ domain->table }, 1, &text);
-	if (strings_contain(seen, buf_text(&text)))
-		return false;
-	strings_add(seen, buf_text(&text));
-	return true;
-}
-
-void sampler_write_config(const struct sampler *sampler, struct buf *out)
-{
-	CLEANUP(freep) const struct table **tables = NULL;
-	CLEANUP(strings_release) struct strings seen = { 0 };
-	size_t count = 0;
-
-	for (size_t i = 0; i < sampler->domains.count; i++) {
-		const struct domain *domain = sampler->domains.items[i];
-
-		if (domain->kind == DOMAIN_CORE || i == 0 ||
-		    (domain->kind == DOMAIN_UNCORE && has_new_table(domain, &seen)))
-			*ARRAY_APPEND(tables, count) = domain->table;
-	}
-	tables_write(tables, count, out);
 }

@@ -1,53 +1,101 @@
 /* The schedule, and recovery from hotplug and from competitors. */
+#include "sample/sampler.h"
+
 #include "base/log.h"
 #include "base/mem.h"
-#include "sample/lane.h"
-#include "sample/ledger.h"
-#include "sample/probe.h"
-#include "sample/state.h"
-#include "sample/uncore.h"
+#include "plan/accuracy.h"
+#include "sample/rebuild.h"
 
 #define REVIEW_INTERVAL_NS (60 * NS_PER_SECOND)
 #define RETRY_INTERVAL_NS (5 * NS_PER_SECOND)
 #define REFRESH_INTERVAL_NS NS_PER_SECOND
 
-static bool in_first_rotation(const struct sampler *sampler)
-{
-	for (size_t i = 0; i < sampler->domains.count; i++) {
-		const struct domain *domain = sampler->domains.items[i];
+/* The first rotation is short, so that every event soon has a value. */
+#define LONGEST_FIRST_SLICE_NS (50 * NS_PER_MS)
 
-		if (domain->lanes && domain->ticks < domain_groups(domain))
-			return true;
-	}
-	return false;
+/* A CPU is idle after this long without work. Bursty work pauses for less. */
+#define IDLE_AFTER_NS (4 * NS_PER_SECOND)
+
+#define NEVER INT64_MAX
+#define EVERY_CPU INT64_MIN
+
+bool sampler_is_ready(const struct sampler *sampler)
+{
+	foreach_rotation(rotation, sampler)
+		if (rotation_is_new(rotation))
+			return false;
+	return true;
 }
 
+static bool is_multiplexed_core(const struct rotation *rotation)
+{
+	return rotation->cpus && rotation->domain->kind == DOMAIN_CORE && rotation->plan->n_turns > 1;
+}
+
+/* Follows the plans and the CPUs' work. It sets no deadline that is set already. */
 static void schedule(struct sampler *sampler, int64_t now_ns)
 {
-	bool first_rotation = in_first_rotation(sampler);
+	int64_t wanted_ns = sampler->usual.wanted_ns;
+	size_t n_turns = 0;
+	bool has_busy_cpu = false;
 
-	sampler->ready |= !first_rotation;
-	sampler->deadline_ns =
-		sampler->paused
-			? INT64_MAX
-			: now_ns + pace_next_ns(&sampler->pace, sampler->context.slice_ns, first_rotation);
+	foreach_rotation(rotation, sampler) {
+		n_turns = MAX(n_turns, rotation->cpus ? rotation->plan->n_turns : 0);
+		if (sampler->options.slice_ns != SLICE_AUTO || !is_multiplexed_core(rotation))
+			continue;
+
+		int64_t slice_ns = accuracy_auto_slice_ns(rotation->plan, rotation->n_cpus);
+
+		wanted_ns = MIN(wanted_ns, slice_ns);
+		has_busy_cpu |= rotation->last_busy_ns > now_ns - IDLE_AFTER_NS;
+	}
+	if (wanted_ns != sampler->busy.wanted_ns)
+		slice_set_wanted(&sampler->busy, wanted_ns, sampler->options.cpu_budget);
+
+	bool is_faster =
+		wanted_ns < sampler->usual.wanted_ns && sampler->busy.mean_ns < sampler->usual.mean_ns;
+
+	sampler->context.slice_ns = is_faster ? sampler->busy.mean_ns : sampler->usual.mean_ns;
+	if (!sampler_is_ready(sampler)) {
+		sampler->usual.deadline_ns =
+			MIN(sampler->usual.deadline_ns,
+			    perf_now_ns() + MIN(sampler->usual.mean_ns, LONGEST_FIRST_SLICE_NS));
+		has_busy_cpu = false;
+	} else if (sampler->usual.deadline_ns == NEVER) {
+		sampler->usual.deadline_ns = now_ns + slice_next_length_ns(&sampler->usual, n_turns);
+	}
+	if (!is_faster || !has_busy_cpu)
+		sampler->busy.deadline_ns = NEVER;
+	else if (sampler->busy.deadline_ns == NEVER)
+		sampler->busy.deadline_ns = now_ns + slice_next_length_ns(&sampler->busy, n_turns);
 }
 
-int sampler_new(const struct host *host, const struct sampler_options *options, struct config *config,
-		struct sampler **out, struct error *error)
+/* While the timer for busy CPUs runs, the other waits for its next tick. */
+static int64_t next_deadline_ns(const struct sampler *sampler)
+{
+	if (sampler->is_paused)
+		return NEVER;
+	return sampler->busy.deadline_ns != NEVER ? sampler->busy.deadline_ns : sampler->usual.deadline_ns;
+}
+
+int sampler_new(const struct host *host, const struct counting_options *options,
+		const struct reading_sink *sink, struct config *config, struct sampler **out,
+		struct error *error)
 {
 	CLEANUP(sampler_freep) struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	int64_t slice_ns = options->slice_ns ?: LONGEST_AUTO_SLICE_NS;
 
 	sampler->options = *options;
 	sampler->config = config;
-	sampler->paused = options->start_paused;
-	sampler->pace = (struct pace){ .wanted_slice_ns = options->slice_ns, .random = options->seed };
-	sampler->context = (struct domain_context){ .host = host,
-						    .options = &sampler->options,
-						    .ledger = ledger_new(),
-						    .slice_ns = options->slice_ns };
+	sampler->is_paused = options->start_paused;
+	sampler->busy = sampler->usual = (struct slice_timer){
+		.wanted_ns = slice_ns, .mean_ns = slice_ns, .deadline_ns = NEVER, .random = options->seed
+	};
+	sampler->context = (struct rotation_context){
+		.domains = { .host = host, .options = &sampler->options }, .sink = *sink, .slice_ns = slice_ns
+	};
 
-	int r = sampler_rebuild(sampler, config, error);
+	int r = rebuild_rotations(sampler, config, error);
 
 	if (r < 0)
 		return r;
@@ -65,8 +113,10 @@ void sampler_free(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	domains_release(&sampler->domains);
-	ledger_free(sampler->context.ledger);
+	foreach_rotation(rotation, sampler)
+		rotation_free(rotation);
+	free(sampler->rotations.items);
+	free(sampler->domains.items);
 	topology_free(sampler->topology);
 	config_free(sampler->config);
 	free(sampler->uncore_fingerprint);
@@ -76,13 +126,12 @@ void sampler_free(struct sampler *sampler)
 
 int sampler_reload(struct sampler *sampler, struct config *config, struct error *error)
 {
-	int r = sampler_rebuild(sampler, config, error);
+	int r = rebuild_rotations(sampler, config, error);
 
 	config_free(r < 0 ? config : sampler->config);
 	if (r == 0)
 		sampler->config = config;
-	if (in_first_rotation(sampler))
-		schedule(sampler, perf_now_ns());
+	schedule(sampler, perf_now_ns());
 	return r;
 }
 
@@ -97,27 +146,12 @@ static void retry_soon(struct sampler *sampler, const struct error *error)
 	sampler->next_review_ns = MIN(sampler->next_review_ns, retry_ns);
 }
 
-static void replan(struct sampler *sampler, struct domain *domain)
+static void replan(struct sampler *sampler, struct rotation *rotation)
 {
 	struct error error;
 
-	if (sampler_replan(sampler, domain, &error) < 0)
+	if (rebuild_plan(sampler, rotation, &error) < 0)
 		retry_soon(sampler, &error);
-}
-
-/* Plans again if the domain would now get another number of counters. */
-static void probe_again(struct sampler *sampler, struct domain *domain)
-{
-	struct budget budget;
-
-	domain_hold(domain);
-	if (probe_budget(domain, &budget) == 0 && budget.runs != domain->counters) {
-		sampler->context.stats.replans++;
-		replan(sampler, domain);
-		return;
-	}
-	domain_retry_starved(domain);
-	domain_continue(domain);
 }
 
 static void rediscover(struct sampler *sampler)
@@ -125,53 +159,40 @@ static void rediscover(struct sampler *sampler)
 	struct error error;
 
 	sampler->must_rediscover = true;
-	if (sampler_rebuild(sampler, sampler->config, &error) < 0)
+	if (rebuild_rotations(sampler, sampler->config, &error) < 0)
 		retry_soon(sampler, &error);
 }
 
 static bool has_new_cpu(const struct sampler *sampler)
 {
-	struct cpulist new = sampler->context.online;
+	struct cpulist new = sampler->context.domains.online;
 
 	cpulist_subtract(&new, &sampler->topology->online);
 	return cpulist_count(&new) > 0;
 }
 
-void sampler_follow_uncore(struct sampler *sampler)
-{
-	for (size_t i = 0; i < sampler->domains.count; i++)
-		uncore_follow_cpus(sampler->domains.items[i]);
-}
-
-/* A driver may be loaded after the daemon has started. */
-static bool has_other_pmus(const struct sampler *sampler)
-{
-	CLEANUP(freep) char *fingerprint = uncore_fingerprint(&sampler->context, &sampler->domains);
-
-	return !text_equal(fingerprint, sampler->uncore_fingerprint);
-}
-
 static void follow_hotplug(struct sampler *sampler)
 {
-	struct cpulist before = sampler->context.online;
+	struct domain_context *context = &sampler->context.domains;
+	struct cpulist before = context->online;
 
-	topology_read_online(sampler->context.host, &sampler->context.online);
+	topology_read_online(context->host, &context->online);
 
-	bool changed = !cpulist_equal(&before, &sampler->context.online);
+	bool changed = !cpulist_equal(&before, &context->online);
 
-	/* The groups that only a scrape reads may have fallen apart too. */
-	for (size_t i = 0; i < sampler->domains.count; i++)
-		if (sampler->domains.items[i]->read_on_demand &&
-		    (changed || sampler->context.stats.reopens != sampler->seen_reopens))
-			domain_read(sampler->domains.items[i]);
 	/* Not at every call: a CPU that stays offline brings us here in each slice. */
-	if (changed || sampler->context.stats.reopens != sampler->seen_reopens)
-		sampler_follow_uncore(sampler);
+	if (changed || sampler->context.stats.reopens != sampler->seen_reopens) {
+		/* The groups that only a scrape reads may have fallen apart too. */
+		foreach_rotation(rotation, sampler)
+			if (rotation->read_on_demand)
+				rotation_read(rotation);
+		rebuild_moved_uncore(sampler);
+	}
 	sampler->seen_reopens = sampler->context.stats.reopens;
 	if (changed && has_new_cpu(sampler))
 		rediscover(sampler);
-	for (size_t i = 0; i < sampler->domains.count; i++)
-		domain_continue(sampler->domains.items[i]);
+	foreach_rotation(rotation, sampler)
+		rotation_continue(rotation);
 }
 
 /* Once a minute: what failed is tried again, and a reduced plan looks for more room. */
@@ -179,87 +200,80 @@ static void review(struct sampler *sampler, int64_t now_ns)
 {
 	sampler->next_review_ns = now_ns + REVIEW_INTERVAL_NS;
 	follow_hotplug(sampler);
-	sampler_follow_uncore(sampler);
-	if (sampler->must_rediscover || has_new_cpu(sampler) || has_other_pmus(sampler))
+	rebuild_moved_uncore(sampler);
+	if (sampler->must_rediscover || has_new_cpu(sampler) || rebuild_has_other_pmus(sampler))
 		rediscover(sampler);
-	for (size_t i = 0; i < sampler->domains.count; i++) {
-		struct domain *domain = sampler->domains.items[i];
-
-		if (!domain->is_planned)
-			replan(sampler, domain);
-		else if (domain->counters < domain->hardware_counters && !domain->counts_nothing)
-			probe_again(sampler, domain);
+	foreach_rotation(rotation, sampler) {
+		if (!rotation->is_planned ||
+		    (!rotation->cpus && rotation->budget.runs == 0 && rotation->budget.opens > 0))
+			replan(sampler, rotation);
 		else
-			domain_retry_starved(domain);
+			rotation_review(rotation);
 	}
 }
 
-static void set_slice(struct sampler *sampler, int64_t slice_ns)
+/* At the end of a usual slice every CPU switches; in between, only the busy ones of cores. */
+static void switch_groups(struct sampler *sampler, bool is_usual, int64_t now_ns)
 {
-	int64_t more_ns = slice_ns - sampler->context.slice_ns;
+	int64_t core_ns = 0, any_ns = 0;
+	bool any_cpu_closed = !sampler->all_cpus_known;
 
-	sampler->context.slice_ns = slice_ns;
-	for (size_t i = 0; more_ns > 0 && i < sampler->domains.count; i++) {
-		const struct domain *domain = sampler->domains.items[i];
+	foreach_rotation(rotation, sampler) {
+		if (is_usual ? !rotation->read_on_demand || rotation->n_slices == 0
+			     : is_multiplexed_core(rotation)) {
+			int64_t ns = rotation_switch(rotation, is_usual ? EVERY_CPU : now_ns - IDLE_AFTER_NS);
 
-		for (size_t l = 0; l < domain->n_lanes; l++)
-			lane_allow_longer_slices(&domain->lanes[l], domain, more_ns);
-	}
-}
-
-static void switch_all(struct sampler *sampler)
-{
-	int64_t switch_ns = 0;
-	bool any_lane_closed = !sampler->all_cpus_known;
-
-	for (size_t i = 0; i < sampler->domains.count; i++) {
-		struct domain *domain = sampler->domains.items[i];
-
-		if (!domain->read_on_demand || domain->ticks == 0) {
-			int64_t quickest_ns = domain_switch(domain);
-
-			if (quickest_ns != INT64_MAX && domain->kind != DOMAIN_SOFTWARE)
-				switch_ns = MAX(switch_ns, quickest_ns);
-			if (domain->lanes && domain->ticks % domain_groups(domain) == 0 &&
-			    domain_is_starved(domain))
-				probe_again(sampler, domain);
+			core_ns = MAX(core_ns, rotation->domain->kind == DOMAIN_CORE ? ns : 0);
+			any_ns = MAX(any_ns, rotation->domain->kind != DOMAIN_SOFTWARE ? ns : 0);
 		}
-		any_lane_closed |= domain->n_open_lanes < domain->n_lanes;
+		any_cpu_closed |= rotation->n_open < rotation->n_cpus;
 	}
-	set_slice(sampler, pace_slice_ns(&sampler->pace, switch_ns));
-	if (any_lane_closed)
+	if (core_ns && sampler->options.slice_ns == SLICE_AUTO)
+		slice_note_switch(&sampler->busy, core_ns, sampler->options.cpu_budget);
+	if (!is_usual)
+		return;
+	slice_note_switch(&sampler->usual, any_ns, sampler->options.cpu_budget);
+	if (any_cpu_closed)
 		follow_hotplug(sampler);
 }
 
 int64_t sampler_tick(struct sampler *sampler, int64_t now_ns)
 {
-	if (now_ns < sampler->deadline_ns || sampler->paused)
-		return sampler->deadline_ns;
-	switch_all(sampler);
+	if (now_ns < next_deadline_ns(sampler))
+		return next_deadline_ns(sampler);
+
+	bool is_usual = now_ns >= sampler->usual.deadline_ns;
+
+	sampler->busy.deadline_ns = NEVER;
+	if (is_usual)
+		sampler->usual.deadline_ns = NEVER;
+	switch_groups(sampler, is_usual, now_ns);
 	if (now_ns >= sampler->next_review_ns)
 		review(sampler, now_ns);
-	/* A first slice must not be used up by the opening of its groups. */
-	schedule(sampler, in_first_rotation(sampler) ? perf_now_ns() : now_ns);
-	return sampler->deadline_ns;
+	schedule(sampler, now_ns);
+	return next_deadline_ns(sampler);
 }
 
 void sampler_set_paused(struct sampler *sampler, bool paused)
 {
-	if (paused == sampler->paused)
+	struct domain_context *context = &sampler->context.domains;
+
+	if (paused == sampler->is_paused)
 		return;
-	sampler->paused = paused;
+	sampler->is_paused = paused;
 	if (!paused) {
-		topology_read_online(sampler->context.host, &sampler->context.online);
-		sampler_follow_uncore(sampler);
+		topology_read_online(context->host, &context->online);
+		rebuild_moved_uncore(sampler);
 	}
-	for (size_t i = 0; i < sampler->domains.count; i++) {
+	foreach_rotation(rotation, sampler) {
 		if (paused)
-			domain_stop(sampler->domains.items[i], true);
+			rotation_stop(rotation);
 		else
-			replan(sampler, sampler->domains.items[i]);
+			replan(sampler, rotation);
 	}
 	if (!paused && has_new_cpu(sampler))
 		rediscover(sampler);
+	sampler->busy.deadline_ns = sampler->usual.deadline_ns = NEVER;
 	schedule(sampler, perf_now_ns());
 }
 
@@ -268,31 +282,7 @@ void sampler_refresh(struct sampler *sampler, int64_t now_ns)
 	if (now_ns - sampler->refreshed_ns < REFRESH_INTERVAL_NS)
 		return;
 	sampler->refreshed_ns = now_ns;
-	for (size_t i = 0; i < sampler->domains.count; i++)
-		domain_read(sampler->domains.items[i]);
-}
-
-bool sampler_is_paused(const struct sampler *sampler)
-{
-	return sampler->paused;
-}
-
-bool sampler_is_ready(const struct sampler *sampler)
-{
-	return sampler->ready;
-}
-
-const struct domain *sampler_domain(const struct sampler *sampler, size_t index)
-{
-	return index < sampler->domains.count ? sampler->domains.items[index] : NULL;
-}
-
-const struct strings *sampler_uncore_notes(const struct sampler *sampler)
-{
-	return &sampler->uncore_notes;
-}
-
-const struct topology *sampler_topology(const struct sampler *sampler)
-{
-	return sampler->topology;
+	foreach_rotation(rotation, sampler)
+		rotation_read(rotation);
+	schedule(sampler, now_ns);
 }

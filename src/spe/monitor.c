@@ -20,12 +20,10 @@
 /* A quiet CPU keeps its records until its event stops. */
 #define FLUSH_NS (5 * NS_PER_SECOND)
 
-#define SMALLEST_BUDGET 0.0001
-
 /* For the rest of the daemon, whose share must not shrink by ours. */
 enum { SPARE_DESCRIPTORS = 1024 };
 
-struct post {
+struct spe_cpu {
 	struct spe_tap tap;
 	struct perf_event_attr attr;
 	int64_t open_ns, flush_ns;
@@ -42,8 +40,8 @@ struct spe_monitor {
 
 	struct spe_devices devices;
 	struct spe_series *series; /* one for each device */
-	struct post *posts;
-	size_t n_posts, next_post;
+	struct spe_cpu *spe_cpus;
+	size_t n_spe_cpus, next_spe_cpu;
 
 	struct spe_governor governor;
 	int64_t window_start_ns, decoding_ns;
@@ -53,29 +51,6 @@ struct spe_monitor {
 	int64_t due_ns, pass_start_ns, cpu_ns;
 	struct error fault; /* the last one logged */
 };
-
-int spe_parse_budget(const char *text, double *budget, struct error *error)
-{
-	CLEANUP(freep) char *copy = xstrdup(text);
-	char *number = text_trim(copy);
-	size_t length = strlen(number);
-	bool percent = length > 0 && number[length - 1] == '%';
-	double value;
-
-	if (percent)
-		number[length - 1] = '\0';
-
-	/* A bare 1 may mean 1% as well as a whole core. */
-	if (!parse_double(number, &value) || (percent ? value > 100 : value >= 1) ||
-	    value < (percent ? 100 * SMALLEST_BUDGET : SMALLEST_BUDGET))
-		return error_set(
-			error, -EINVAL,
-			"'%.64s' is no share of one core. Give a percentage from 0.01%% to 100%%, such as "
-			"1%%, or a fraction below 1, such as 0.01.",
-			text);
-	*budget = percent ? value / 100 : value;
-	return 0;
-}
 
 static int64_t thread_cpu_ns(void)
 {
@@ -105,9 +80,9 @@ static void add_posts(struct spe_monitor *monitor, const struct spe_device *devi
 	}
 	cpulist_foreach(cpu, &device->pmu->cpus)
 		if (cpulist_has(&monitor->cpus, cpu))
-			*ARRAY_APPEND(monitor->posts, monitor->n_posts) =
-				(struct post){ .tap = { .cpu = cpu, .fd = -1, .series = series },
-					       .attr = attr };
+			*ARRAY_APPEND(monitor->spe_cpus, monitor->n_spe_cpus) =
+				(struct spe_cpu){ .tap = { .cpu = cpu, .fd = -1, .series = series },
+						  .attr = attr };
 }
 
 static void search(struct spe_monitor *monitor, int64_t now_ns)
@@ -130,7 +105,7 @@ static void search(struct spe_monitor *monitor, int64_t now_ns)
 	}
 
 	/* If there is no room, opening says so. */
-	host_reserve_descriptors(monitor->n_posts + SPARE_DESCRIPTORS, NULL);
+	host_reserve_descriptors(monitor->n_spe_cpus + SPARE_DESCRIPTORS, NULL);
 	monitor->window_start_ns = now_ns;
 	monitor->governor = spe_governor_make(monitor->options.cpu_budget, period, now_ns);
 }
@@ -144,7 +119,6 @@ struct spe_monitor *spe_monitor_new(const struct host *host, const struct cpulis
 	monitor->options = *options;
 	monitor->options.cpu_clock_ns = options->cpu_clock_ns ?: thread_cpu_ns;
 	monitor->cpus = monitor->online = *cpus;
-	monitor->paused = options->start_paused;
 	search(monitor, perf_now_ns());
 	return monitor;
 }
@@ -156,83 +130,83 @@ void spe_monitor_free(struct spe_monitor *monitor)
 	spe_monitor_set_paused(monitor, true);
 	spe_devices_release(&monitor->devices);
 	free(monitor->series);
-	free(monitor->posts);
+	free(monitor->spe_cpus);
 	free(monitor);
 }
 
 /* CPUs take turns, so that the totals of a large host do not grow in steps. */
-static int64_t next_flush_ns(const struct post *post, int64_t after_ns)
+static int64_t next_flush_ns(const struct spe_cpu *spe_cpu, int64_t after_ns)
 {
-	return after_ns + FLUSH_NS - (after_ns + post->tap.cpu * PASS_NS) % FLUSH_NS;
+	return after_ns + FLUSH_NS - (after_ns + spe_cpu->tap.cpu * PASS_NS) % FLUSH_NS;
 }
 
-static void open_post(struct spe_monitor *monitor, struct post *post, int64_t now_ns)
+static void open_spe_cpu(struct spe_monitor *monitor, struct spe_cpu *spe_cpu, int64_t now_ns)
 {
 	struct error error;
 	bool first_fault = true;
 
-	post->attr.sample_period = monitor->governor.period;
-	post->flush_ns = next_flush_ns(post, now_ns);
-	post->run_bytes = 0;
-	post->failed = false;
-	if (spe_tap_open(&post->tap, monitor->host, &post->attr, &error) == 0)
+	spe_cpu->attr.sample_period = monitor->governor.period;
+	spe_cpu->flush_ns = next_flush_ns(spe_cpu, now_ns);
+	spe_cpu->run_bytes = 0;
+	spe_cpu->failed = false;
+	if (spe_tap_open(&spe_cpu->tap, monitor->host, &spe_cpu->attr, &error) == 0)
 		return;
 
 	/* One message stands for all the CPUs that fail. */
-	for (const struct post *other = monitor->posts; other < post; other++)
+	for (const struct spe_cpu *other = monitor->spe_cpus; other < spe_cpu; other++)
 		first_fault &= !other->failed;
 	if (first_fault)
 		note_fault(monitor, &error);
-	post->failed = true;
-	post->open_ns = now_ns + REOPEN_NS;
+	spe_cpu->failed = true;
+	spe_cpu->open_ns = now_ns + REOPEN_NS;
 }
 
-static void drain_post(struct spe_monitor *monitor, struct post *post, int64_t now_ns)
+static void drain_spe_cpu(struct spe_monitor *monitor, struct spe_cpu *spe_cpu, int64_t now_ns)
 {
 	int64_t start_ns = monitor->options.cpu_clock_ns();
-	size_t bytes = spe_tap_drain(&post->tap);
+	size_t bytes = spe_tap_drain(&spe_cpu->tap);
 
 	monitor->decoding_ns += monitor->options.cpu_clock_ns() - start_ns;
 	monitor->decoded_bytes += bytes;
-	post->run_bytes += bytes;
+	spe_cpu->run_bytes += bytes;
 
 	/* What was sampled at an earlier period says nothing about this one. */
-	if (post->tap.period == monitor->governor.period)
-		post->window_bytes += bytes;
+	if (spe_cpu->tap.period == monitor->governor.period)
+		spe_cpu->window_bytes += bytes;
 	if (bytes >= spe_tap_aux_size() / 8)
-		post->flush_ns = next_flush_ns(post, now_ns + FLUSH_NS);
+		spe_cpu->flush_ns = next_flush_ns(spe_cpu, now_ns + FLUSH_NS);
 }
 
-static void restart_post(struct spe_monitor *monitor, struct post *post, int64_t now_ns)
+static void restart_spe_cpu(struct spe_monitor *monitor, struct spe_cpu *spe_cpu, int64_t now_ns)
 {
-	struct spe_tap *tap = &post->tap;
+	struct spe_tap *tap = &spe_cpu->tap;
 	int64_t running_ns = spe_tap_read_running(tap);
 
 	/* A full ring hides how much was lost, but not how fast it filled. A hardware fault is another
 	 * matter. */
 	if (tap->stopped && !tap->faulted && running_ns > 0 && tap->period == monitor->governor.period) {
-		post->overflow_rate = (double)post->run_bytes / (double)running_ns;
+		spe_cpu->overflow_rate = (double)spe_cpu->run_bytes / (double)running_ns;
 		monitor->overflowed = true;
 	}
 
 	/* Nothing tells that a CPU went offline and came back, but its event never runs again. */
 	if (running_ns == 0 || spe_tap_restart(tap, monitor->governor.period) < 0)
 		spe_tap_close(tap);
-	post->run_bytes = 0;
-	post->flush_ns = next_flush_ns(post, now_ns);
+	spe_cpu->run_bytes = 0;
+	spe_cpu->flush_ns = next_flush_ns(spe_cpu, now_ns);
 }
 
 /* Returns whether there was anything to do. */
-static bool visit(struct spe_monitor *monitor, struct post *post, int64_t now_ns)
+static bool visit(struct spe_monitor *monitor, struct spe_cpu *spe_cpu, int64_t now_ns)
 {
-	struct spe_tap *tap = &post->tap;
+	struct spe_tap *tap = &spe_cpu->tap;
 	bool online = cpulist_has(&monitor->online, tap->cpu);
 
 	if (tap->fd < 0) {
-		post->failed &= online;
-		if (!online || now_ns < post->open_ns)
+		spe_cpu->failed &= online;
+		if (!online || now_ns < spe_cpu->open_ns)
 			return false;
-		open_post(monitor, post, now_ns);
+		open_spe_cpu(monitor, spe_cpu, now_ns);
 		return true;
 	}
 	if (!online) {
@@ -243,10 +217,10 @@ static bool visit(struct spe_monitor *monitor, struct post *post, int64_t now_ns
 	bool news = spe_tap_has_news(tap);
 
 	if (news)
-		drain_post(monitor, post, now_ns);
-	if (!tap->stopped && tap->period == monitor->governor.period && now_ns < post->flush_ns)
+		drain_spe_cpu(monitor, spe_cpu, now_ns);
+	if (!tap->stopped && tap->period == monitor->governor.period && now_ns < spe_cpu->flush_ns)
 		return news;
-	restart_post(monitor, post, now_ns);
+	restart_spe_cpu(monitor, spe_cpu, now_ns);
 	return true;
 }
 
@@ -257,15 +231,16 @@ static void end_window(struct spe_monitor *monitor, int64_t now_ns)
 	struct spe_load load = { .overflowed = monitor->overflowed };
 	bool any_failed = false;
 
-	for (struct post *post = monitor->posts; post < monitor->posts + monitor->n_posts; post++) {
-		double bytes_per_ns = MAX((double)post->window_bytes / window_ns, post->overflow_rate);
+	for (struct spe_cpu *spe_cpu = monitor->spe_cpus; spe_cpu < monitor->spe_cpus + monitor->n_spe_cpus;
+	     spe_cpu++) {
+		double bytes_per_ns = MAX((double)spe_cpu->window_bytes / window_ns, spe_cpu->overflow_rate);
 
 		load.decoding += bytes_per_ns * ns_per_byte;
 		load.rings_per_pass =
 			MAX(load.rings_per_pass, bytes_per_ns * PASS_NS / (double)spe_tap_aux_size());
-		any_failed |= post->failed;
-		post->window_bytes = 0;
-		post->overflow_rate = 0;
+		any_failed |= spe_cpu->failed;
+		spe_cpu->window_bytes = 0;
+		spe_cpu->overflow_rate = 0;
 	}
 	if (!any_failed && !monitor->misconfigured)
 		monitor->fault = (struct error){ 0 };
@@ -284,18 +259,18 @@ static void read_online(struct spe_monitor *monitor)
 		monitor->online = online;
 }
 
-/* Returns when the next post is due. */
+/* Returns when the next spe_cpu is due. */
 static int64_t continue_pass(struct spe_monitor *monitor, int64_t now_ns, int64_t cpu_limit_ns)
 {
-	if (monitor->next_post == 0) {
+	if (monitor->next_spe_cpu == 0) {
 		monitor->pass_start_ns = now_ns;
 		read_online(monitor);
 	}
-	while (monitor->next_post < monitor->n_posts)
-		if (visit(monitor, &monitor->posts[monitor->next_post++], now_ns) &&
+	while (monitor->next_spe_cpu < monitor->n_spe_cpus)
+		if (visit(monitor, &monitor->spe_cpus[monitor->next_spe_cpu++], now_ns) &&
 		    monitor->options.cpu_clock_ns() >= cpu_limit_ns)
 			return now_ns + LONGEST_TICK_NS + BREATHER_NS;
-	monitor->next_post = 0;
+	monitor->next_spe_cpu = 0;
 	if (monitor->overflowed || now_ns - monitor->window_start_ns >= WINDOW_NS)
 		end_window(monitor, now_ns);
 	return monitor->pass_start_ns + PASS_NS;
@@ -309,7 +284,7 @@ int64_t spe_monitor_tick(struct spe_monitor *monitor, int64_t now_ns)
 		search(monitor, now_ns);
 	if (now_ns < monitor->due_ns)
 		return monitor->due_ns;
-	if (monitor->n_posts == 0)
+	if (monitor->n_spe_cpus == 0)
 		return now_ns + SEARCH_NS;
 
 	int64_t start_ns = monitor->options.cpu_clock_ns();
@@ -327,11 +302,11 @@ void spe_monitor_set_paused(struct spe_monitor *monitor, bool paused)
 	if (paused == monitor->paused)
 		return;
 	monitor->paused = paused;
-	monitor->next_post = 0;
+	monitor->next_spe_cpu = 0;
 	monitor->due_ns = 0;
-	for (size_t i = 0; i < monitor->n_posts; i++) {
-		spe_tap_close(&monitor->posts[i].tap);
-		monitor->posts[i].open_ns = 0;
+	for (size_t i = 0; i < monitor->n_spe_cpus; i++) {
+		spe_tap_close(&monitor->spe_cpus[i].tap);
+		monitor->spe_cpus[i].open_ns = 0;
 	}
 }
 
@@ -340,18 +315,17 @@ static size_t count_open(const struct spe_monitor *monitor, const struct spe_ser
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < monitor->n_posts; i++)
-		count += monitor->posts[i].tap.fd >= 0 && (!series || monitor->posts[i].tap.series == series);
+	for (size_t i = 0; i < monitor->n_spe_cpus; i++)
+		count += monitor->spe_cpus[i].tap.fd >= 0 &&
+			 (!series || monitor->spe_cpus[i].tap.series == series);
 	return count;
 }
 
 void spe_monitor_expose(struct spe_monitor *monitor, struct expose *expose)
 {
-	expose_single(expose, "pmu_spe_available", EXPOSE_GAUGE,
-		      "Whether the kernel offers SPE on this host.", monitor->devices.count > 0);
-	expose_single(expose, "pmu_spe_cpu_seconds_total", EXPOSE_COUNTER,
-		      "CPU time that the exporter has spent on SPE.", ns_to_seconds(monitor->cpu_ns));
-	expose_family(expose, "pmu_spe_cpus", EXPOSE_GAUGE, "CPUs that SPE is sampling.");
+	expose_single(expose, SERIES_SPE_AVAILABLE, monitor->devices.count > 0);
+	expose_single(expose, SERIES_SPE_CPU_SECONDS, ns_to_seconds(monitor->cpu_ns));
+	expose_family(expose, SERIES_SPE_CPUS);
 	for (size_t i = 0; i < monitor->devices.count; i++) {
 		struct spe_series *series = &monitor->series[i];
 		size_t open = count_open(monitor, series);

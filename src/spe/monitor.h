@@ -11,7 +11,6 @@ struct spe_options {
 	struct spe_filter filter;
 	uint64_t period; /* the shortest; the budget may make it longer */
 	double cpu_budget;
-	bool start_paused;
 	int64_t (*cpu_clock_ns)(void); /* NULL for this thread's CPU time */
 };
 
@@ -20,9 +19,6 @@ struct spe_options {
 	{                                                                                                    \
 		.filter = { .jitter = true }, .period = 1 << 21, .cpu_budget = 0.01                          \
 	}
-
-/* Reads a share of one core, such as 1% or 0.01. */
-int spe_parse_budget(const char *text, double *budget, struct error *error);
 
 struct spe_monitor;
 

@@ -45,8 +45,8 @@ void spe_profile_add(struct spe_profile *profile, const struct spe_sample *sampl
 	uint64_t events = spe_events(record);
 
 	profile->operations[operation]++;
-	for (size_t i = 0; i < SPE_TALLIES; i++)
-		profile->tallies[i] += events >> spe_tallies[i].bit & 1;
+	for (size_t i = 0; i < SPE_COUNTED_BITS; i++)
+		profile->bit_counts[i] += events >> spe_counted_bits[i].bit & 1;
 	for (unsigned i = 0; i < SPE_LATENCIES; i++)
 		if (spe_has(record, SPE_TOTAL_LATENCY + i))
 			observe(&profile->latencies[i][operation], record->values[SPE_TOTAL_LATENCY + i]);

@@ -27,7 +27,7 @@ struct latency_summary distribution_summarize(const struct distribution *distrib
 /* Set hotspots.symbolizer, and zero the rest. */
 struct spe_profile {
 	struct spe_file_summary file;
-	uint64_t operations[SPE_OPERATIONS], tallies[SPE_TALLIES], loads[SPE_MOST_SOURCES];
+	uint64_t operations[SPE_OPERATIONS], bit_counts[SPE_COUNTED_BITS], loads[SPE_MOST_SOURCES];
 	struct distribution latencies[SPE_LATENCIES][SPE_OPERATIONS], load_latencies[SPE_MOST_SOURCES];
 	struct spe_sources sources;
 	struct hotspots hotspots;

@@ -126,8 +126,8 @@ void spe_profile_write_json(const struct spe_profile *profile, size_t top, struc
 
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
 		json_object_set_new(report, counts[i].name, count(counts[i].value));
-	for (size_t i = 0; i < SPE_TALLIES; i++)
-		json_object_set_new(report, spe_tallies[i].name, count(profile->tallies[i]));
+	for (size_t i = 0; i < SPE_COUNTED_BITS; i++)
+		json_object_set_new(report, spe_counted_bits[i].name, count(profile->bit_counts[i]));
 	json_object_set_new(report, "latency", latencies_json(profile));
 	json_object_set_new(report, "sources", sources_json(profile));
 	json_object_set_new(report, "instructions", hotspots_json(&profile->hotspots, top));

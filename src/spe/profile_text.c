@@ -40,8 +40,9 @@ static void write_overview(const struct spe_profile *profile, struct buf *out)
 	if (file->period)
 		buf_printf(out, "Period    %" PRIu32 " operations\n", file->period);
 	buf_add_text(out, "Events   ");
-	for (size_t i = 0; i < SPE_TALLIES; i++)
-		buf_printf(out, "%s %s %" PRIu64, i ? "," : "", spe_tallies[i].name, profile->tallies[i]);
+	for (size_t i = 0; i < SPE_COUNTED_BITS; i++)
+		buf_printf(out, "%s %s %" PRIu64, i ? "," : "", spe_counted_bits[i].name,
+			   profile->bit_counts[i]);
 	buf_add_char(out, '\n');
 	if (file->spans.all)
 		buf_printf(out,

@@ -3,30 +3,21 @@
 const char *const spe_operation_names[SPE_OPERATIONS] = { "load", "store", "branch", "other" };
 const char *const spe_latency_names[SPE_LATENCIES] = { "total", "issue", "translation" };
 
-const struct spe_tally spe_tallies[SPE_TALLIES] = {
-	{ SPE_EVENT_L1D_REFILL, "l1d_refills", "pmu_spe_l1d_refills_total",
-	  "Operations that refilled the level 1 data cache, estimated from SPE samples." },
-	{ SPE_EVENT_LLC_MISS, "llc_misses", "pmu_spe_llc_misses_total",
-	  "Operations that missed the last-level cache, estimated from SPE samples." },
-	{ SPE_EVENT_TLB_WALK, "tlb_walks", "pmu_spe_tlb_walks_total",
-	  "Operations that caused a page table walk, estimated from SPE samples." },
-	{ SPE_EVENT_MISPREDICT, "mispredicts", "pmu_spe_mispredicts_total",
-	  "Operations that were mispredicted, estimated from SPE samples." },
-	{ SPE_EVENT_REMOTE_ACCESS, "remote_accesses", "pmu_spe_remote_accesses_total",
-	  "Operations that reached another socket, estimated from SPE samples." },
+const struct spe_counted_bit spe_counted_bits[SPE_COUNTED_BITS] = {
+	{ SPE_EVENT_L1D_REFILL, "l1d_refills", SERIES_SPE_L1D_REFILLS },
+	{ SPE_EVENT_LLC_MISS, "llc_misses", SERIES_SPE_LLC_MISSES },
+	{ SPE_EVENT_TLB_WALK, "tlb_walks", SERIES_SPE_TLB_WALKS },
+	{ SPE_EVENT_MISPREDICT, "mispredicts", SERIES_SPE_MISPREDICTS },
+	{ SPE_EVENT_REMOTE_ACCESS, "remote_accesses", SERIES_SPE_REMOTE_ACCESSES },
 };
 
 /* The last is below 4095, where some cores' counters stop. */
 static const double bounds[SPE_BUCKETS - 1] = { 2,   4,   8,   16,  32,   64,   128,  192,
 						256, 384, 512, 768, 1024, 1536, 2048, 3072 };
 
-static const struct {
-	const char *name, *help;
-} latency_families[SPE_LATENCIES] = {
-	{ "pmu_spe_total_latency_cycles", "Cycles from an operation's dispatch to its completion." },
-	{ "pmu_spe_issue_latency_cycles", "Cycles from an operation's dispatch to its issue." },
-	{ "pmu_spe_translation_latency_cycles", "Cycles spent in translating an operation's data address." },
-};
+static const enum series_id latency_series[SPE_LATENCIES] = { SERIES_SPE_TOTAL_LATENCY,
+							      SERIES_SPE_ISSUE_LATENCY,
+							      SERIES_SPE_TRANSLATION_LATENCY };
 
 static void observe(struct spe_histogram *histogram, uint32_t cycles, uint32_t weight)
 {
@@ -56,8 +47,8 @@ void spe_series_add(struct spe_series *series, const struct spe_record *record, 
 	series->records++;
 	weighted->all += period;
 	weighted->operations[operation] += period;
-	for (size_t i = 0; i < SPE_TALLIES; i++)
-		weighted->tallies[i][operation] += (events >> spe_tallies[i].bit & 1) * period;
+	for (size_t i = 0; i < SPE_COUNTED_BITS; i++)
+		weighted->bit_counts[i][operation] += (events >> spe_counted_bits[i].bit & 1) * period;
 	for (unsigned i = 0; i < SPE_LATENCIES; i++)
 		if (spe_has(record, SPE_TOTAL_LATENCY + i))
 			observe(&weighted->latencies[i][operation],
@@ -93,17 +84,16 @@ static void expose_by_operation(const struct spe_series *one, const uint64_t *co
 static void expose_operations(const struct spe_series *first, const struct spe_series *end,
 			      struct expose *expose)
 {
-	expose_family(expose, "pmu_spe_operations_total", EXPOSE_COUNTER,
-		      "Operations that passed the filters, estimated from SPE samples.");
+	expose_family(expose, SERIES_SPE_OPERATIONS);
 	for (const struct spe_series *one = first; one < end; one++)
 		expose_by_operation(one, one->weighted.operations, expose);
-	for (size_t i = 0; i < SPE_TALLIES; i++) {
-		expose_family(expose, spe_tallies[i].family, EXPOSE_COUNTER, spe_tallies[i].help);
+	for (size_t i = 0; i < SPE_COUNTED_BITS; i++) {
+		expose_family(expose, spe_counted_bits[i].series);
 		for (const struct spe_series *one = first; one < end; one++)
-			expose_by_operation(one, one->weighted.tallies[i], expose);
+			expose_by_operation(one, one->weighted.bit_counts[i], expose);
 	}
 	for (size_t i = 0; i < SPE_LATENCIES; i++) {
-		expose_family(expose, latency_families[i].name, EXPOSE_HISTOGRAM, latency_families[i].help);
+		expose_family(expose, latency_series[i]);
 		for (const struct spe_series *one = first; one < end; one++)
 			for (size_t j = 0; j < SPE_OPERATIONS && !one->withheld; j++)
 				expose_if_used(expose, PMU_AND(one, "operation", spe_operation_names[j]),
@@ -114,14 +104,12 @@ static void expose_operations(const struct spe_series *first, const struct spe_s
 static void expose_sources(const struct spe_series *first, const struct spe_series *end,
 			   struct expose *expose)
 {
-	expose_family(expose, "pmu_spe_loads_total", EXPOSE_COUNTER,
-		      "Loads by where their data came from, estimated from SPE samples.");
+	expose_family(expose, SERIES_SPE_LOADS);
 	for (const struct spe_series *one = first; one < end; one++)
 		for (size_t i = 0; i < one->sources.count && !one->withheld; i++)
 			expose_value(expose, PMU_AND(one, "source", one->sources.names[i]),
 				     (double)one->weighted.loads[i]);
-	expose_family(expose, "pmu_spe_load_latency_cycles", EXPOSE_HISTOGRAM,
-		      "Total latency of loads, by where their data came from.");
+	expose_family(expose, SERIES_SPE_LOAD_LATENCY);
 	for (const struct spe_series *one = first; one < end; one++)
 		for (size_t i = 0; i < one->sources.count && !one->withheld; i++)
 			expose_if_used(expose, PMU_AND(one, "source", one->sources.names[i]),
@@ -131,29 +119,23 @@ static void expose_sources(const struct spe_series *first, const struct spe_seri
 static void expose_health(const struct spe_series *first, const struct spe_series *end, struct expose *expose)
 {
 	static const struct {
-		const char *name;
+		enum series_id series;
 		size_t offset;
-		const char *help;
 	} counters[] = {
-		{ "pmu_spe_records_total", offsetof(struct spe_series, records),
-		  "SPE records decoded; not weighted by the period." },
-		{ "pmu_spe_skipped_bytes_total", offsetof(struct spe_series, skipped_bytes),
-		  "Bytes of SPE data that were damaged or of unknown kinds." },
-		{ "pmu_spe_spans_total", offsetof(struct spe_series, spans.all),
-		  "Stretches of SPE data that the kernel handed over." },
-		{ "pmu_spe_truncated_spans_total", offsetof(struct spe_series, spans.truncated),
-		  "Spans after which samples were lost, mostly because the ring was full." },
-		{ "pmu_spe_collision_spans_total", offsetof(struct spe_series, spans.collided),
-		  "Spans in which a sample was dropped because the one before was still in flight." },
+		{ SERIES_SPE_RECORDS, offsetof(struct spe_series, records) },
+		{ SERIES_SPE_SKIPPED_BYTES, offsetof(struct spe_series, skipped_bytes) },
+		{ SERIES_SPE_SPANS, offsetof(struct spe_series, spans.all) },
+		{ SERIES_SPE_TRUNCATED_SPANS, offsetof(struct spe_series, spans.truncated) },
+		{ SERIES_SPE_COLLISION_SPANS, offsetof(struct spe_series, spans.collided) },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
-		expose_family(expose, counters[i].name, EXPOSE_COUNTER, counters[i].help);
+		expose_family(expose, counters[i].series);
 		for (const struct spe_series *one = first; one < end; one++)
 			expose_value(expose, LABEL(NULL, "pmu", one->pmu),
 				     (double)*(const uint64_t *)((const char *)one + counters[i].offset));
 	}
-	expose_family(expose, "pmu_spe_period", EXPOSE_GAUGE, "Operations from one SPE sample to the next.");
+	expose_family(expose, SERIES_SPE_PERIOD);
 	for (const struct spe_series *one = first; one < end; one++)
 		if (one->period && !one->withheld)
 			expose_value(expose, LABEL(NULL, "pmu", one->pmu), one->period);

@@ -5,16 +5,17 @@
 #include "spe/source.h"
 #include "spe/spans.h"
 
-enum { SPE_BUCKETS = 17, SPE_TALLIES = 5 };
+enum { SPE_BUCKETS = 17, SPE_COUNTED_BITS = 5 };
 
 extern const char *const spe_operation_names[SPE_OPERATIONS];
 extern const char *const spe_latency_names[SPE_LATENCIES];
 
 /* The event bits that are counted. */
-extern const struct spe_tally {
+extern const struct spe_counted_bit {
 	enum spe_event bit;
-	const char *name, *family, *help;
-} spe_tallies[SPE_TALLIES];
+	const char *name;
+	enum series_id series;
+} spe_counted_bits[SPE_COUNTED_BITS];
 
 struct spe_histogram {
 	uint64_t counts[SPE_BUCKETS];
@@ -22,7 +23,7 @@ struct spe_histogram {
 };
 
 struct spe_weighted {
-	uint64_t all, operations[SPE_OPERATIONS], tallies[SPE_TALLIES][SPE_OPERATIONS],
+	uint64_t all, operations[SPE_OPERATIONS], bit_counts[SPE_COUNTED_BITS][SPE_OPERATIONS],
 		loads[SPE_MOST_SOURCES];
 	struct spe_histogram latencies[SPE_LATENCIES][SPE_OPERATIONS], load_latencies[SPE_MOST_SOURCES];
 };

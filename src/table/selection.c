@@ -14,7 +14,7 @@
 struct selector {
 	const struct selection_request *request;
 	const struct table *table;
-	struct strings sets;
+	struct metric_choice choice; /* one name in each item */
 	struct scope scope;
 	size_t *numbers; /* for each event of the table, its index in the selection */
 	struct selection *selection;
@@ -205,16 +205,23 @@ static void select_metric(struct selector *selector, const struct metric *metric
 	formula_renumber(selected.value, selector->numbers);
 	formula_renumber(selected.weight, selector->numbers);
 	list_events(&selected);
+	selected.weight_event = formula_sole_event(selected.weight);
+	selected.word = vocabulary_find(metric->name);
+	selected.keeps_sign = metric->from_config && selected.word < 0;
+	if (selected.word >= 0)
+		selector->selection->metric_of_word[selected.word] = (int)selector->selection->n_metrics;
 	*ARRAY_APPEND(selector->selection->metrics, selector->selection->n_metrics) = selected;
 	selected = (struct selected_metric){ 0 };
 }
 
 static bool is_requested(const struct selector *selector, const struct metric *metric)
 {
-	if (metric->name && strcasecmp(metric->name, METRIC_IPC) == 0)
+	if (strcasecmp(metric->name, METRIC_IPC) == 0 ||
+	    names_contain(&selector->choice.names, metric->name) ||
+	    names_contain(&selector->choice.names, metric_given_name(metric->name)))
 		return true;
-	for (size_t i = 0; i < selector->sets.count; i++)
-		if (metric_in_set(metric, selector->sets.items[i]))
+	for (size_t i = 0; i < selector->choice.sets.count; i++)
+		if (metric_in_set(metric, selector->choice.sets.items[i]))
 			return true;
 	return false;
 }
@@ -255,11 +262,12 @@ static void omit_what_the_table_lacks(struct selector *selector)
 		omit(selector, table->dropped[i].name, table->dropped[i].is_metric, table->dropped[i].reason);
 	for (size_t i = 0; i < vocabulary_size; i++) {
 		const char *name = vocabulary[i].name;
-		struct metric expected = { 0 };
+		struct metric expected = { .name = (char *)name };
 
 		strings_split(&expected.sets, vocabulary[i].sets, " ");
-		if (expected.sets.count && is_requested(selector, &expected) &&
-		    !table_find_metric(table, name) && !is_omitted(selector->selection, name))
+		if ((expected.sets.count || names_contain(&selector->choice.names, name)) &&
+		    is_requested(selector, &expected) && !table_find_metric(table, name) &&
+		    !is_omitted(selector->selection, name))
 			omit(selector, name, true, reason)->is_undefined = true;
 		strings_release(&expected.sets);
 	}
@@ -278,31 +286,73 @@ void selection_known_sets(const struct table *table, struct strings *sets)
 	}
 }
 
-static int read_sets(struct selector *selector, struct error *error)
+static int check_names(const struct selector *selector, struct error *error)
 {
-	const struct strings *requested = selector->request->sets;
+	const struct table *table = selector->table;
+	const struct strings *names = &selector->choice.names;
 	CLEANUP(strings_release) struct strings known = { 0 };
 
-	selection_known_sets(selector->table, &known);
-	for (size_t i = 0; requested && i < requested->count; i++)
-		strings_split(&selector->sets, requested->items[i], ",");
-	if (selector->sets.count == 0)
-		strings_add(&selector->sets, SET_DEFAULT);
-	if (selector->request->pmu)
-		strings_add(&selector->sets, SET_UNCORE);
-	for (size_t i = 0; !selector->request->pmu && i < selector->sets.count; i++)
-		if (!names_contain(&known, selector->sets.items[i]))
+	if (!names->count)
+		return 0;
+	for (size_t i = 0; i < table->n_metrics; i++)
+		strings_add(&known, table->metrics[i].name);
+	for (size_t i = 0; i < table->n_dropped; i++)
+		strings_add(&known, table->dropped[i].name);
+	for (size_t i = 0; i < vocabulary_size; i++)
+		strings_add(&known, vocabulary[i].name);
+	for (size_t i = 0; i < names->count; i++)
+		if (!names_contain(&known, names->items[i]))
 			return error_set(error, -EINVAL,
-					 "unknown metric set '%.64s'; the nearest is '%s', and 'pmuctl list "
-					 "sets' has them all",
-					 selector->sets.items[i],
-					 names_nearest(&known, selector->sets.items[i]));
+					 "--metrics: unknown metric '%.64s'; the nearest is '%s', and "
+					 "'pmuctl list metrics' has them all",
+					 names->items[i], names_nearest(&known, names->items[i]));
 	return 0;
+}
+
+static int read_choice(struct selector *selector, struct error *error)
+{
+	const struct metric_choice *given = selector->request->choice;
+	struct metric_choice *choice = &selector->choice;
+	CLEANUP(strings_release) struct strings known = { 0 };
+
+	for (size_t i = 0; given && i < given->sets.count; i++)
+		strings_split(&choice->sets, given->sets.items[i], ", ");
+	for (size_t i = 0; given && i < given->names.count; i++)
+		strings_split(&choice->names, given->names.items[i], ", ");
+	if (choice->sets.count + choice->names.count == 0)
+		strings_add(&choice->sets, SET_DEFAULT);
+	if (selector->request->pmu) {
+		strings_add(&choice->sets, SET_UNCORE);
+		return 0;
+	}
+	selection_known_sets(selector->table, &known);
+	for (size_t i = 0; i < choice->sets.count; i++)
+		if (!names_contain(&known, choice->sets.items[i]))
+			return error_set(error, -EINVAL,
+					 "--metric-sets: unknown metric set '%.64s'; the nearest is '%s', "
+					 "and 'pmuctl list "
+					 "sets' has them all",
+					 choice->sets.items[i], names_nearest(&known, choice->sets.items[i]));
+	return check_names(selector, error);
+}
+
+void metric_choice_release(struct metric_choice *choice)
+{
+	strings_release(&choice->sets);
+	strings_release(&choice->names);
+}
+
+int selection_find_event(const struct selection *selection, const char *name)
+{
+	for (size_t e = 0; e < selection->n_events; e++)
+		if (text_equal(selection->events[e]->name, name))
+			return (int)e;
+	return -1;
 }
 
 static void release_selector(struct selector *selector)
 {
-	strings_release(&selector->sets);
+	metric_choice_release(&selector->choice);
 	scope_release(&selector->scope);
 	free(selector->numbers);
 	selection_free(selector->selection);
@@ -322,12 +372,14 @@ int selection_new(const struct selection_request *request, struct selection **se
 		.numbers = xcalloc(table->n_events, sizeof(size_t)),
 		.selection = xcalloc(1, sizeof(struct selection)),
 	};
-	int r = read_sets(&selector, error);
+	int r = read_choice(&selector, error);
 
 	if (r < 0)
 		return r;
 	for (size_t i = 0; i < table->n_events; i++)
 		selector.numbers[i] = UNSELECTED;
+	for (size_t word = 0; word < VOCABULARY_MAX; word++)
+		selector.selection->metric_of_word[word] = -1;
 	selector.selection->cycles = selector.selection->instructions = -1;
 	selector.selection->cycles = select_essential(&selector, EVENT_CYCLES);
 	selector.selection->instructions = select_essential(&selector, EVENT_INSTRUCTIONS);

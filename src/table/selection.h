@@ -4,11 +4,17 @@
 #include "base/error.h"
 #include "formula/formula.h"
 #include "table/cores.h"
+#include "table/vocabulary.h"
+
+/* --metric-sets and --metrics. An item may be a list with commas. With neither, the default set is chosen. */
+struct metric_choice {
+	struct strings sets, names;
+};
 
 struct selection_request {
 	const struct table *table; /* must outlive the selection */
 	struct core_identity core;
-	const struct strings *sets; /* NULL or empty: the default. "all" is every metric */
+	const struct metric_choice *choice; /* or NULL */
 
 	/* NULL selects the core's own events. Otherwise those of the PMU with this sysfs name and identifier.
 	 */
@@ -24,7 +30,10 @@ struct selected_metric {
 	struct formula *value, *weight; /* over the selection's events, by index */
 	size_t *events;                 /* all that those two read, each once */
 	size_t n_events;
-	bool is_rate; /* a count per duration_time: it adds up over CPUs, and `weight` is duration_time */
+	bool is_rate;     /* a count per duration_time: it adds up over CPUs, and `weight` is duration_time */
+	bool keeps_sign;  /* it is a user's. Ours are 0 where the formula is below that */
+	int word;         /* in the vocabulary, or -1 */
+	int weight_event; /* the event that `weight` consists of, or -1 */
 };
 
 struct selection {
@@ -34,14 +43,20 @@ struct selection {
 				     counted */
 	struct selected_metric *metrics;
 	size_t n_metrics;
+	int metric_of_word[VOCABULARY_MAX]; /* or -1 */
 	struct omission *omissions;
 	size_t n_omissions;
 };
 
-/* Fails only for a core, and a set that nobody knows; all else that cannot be had becomes an omission. */
+/* Fails only for a core, and a name that nobody knows; all else that cannot be had becomes an omission. */
 int selection_new(const struct selection_request *request, struct selection **selection, struct error *error);
 void selection_free(struct selection *selection);
 DEFINE_CLEANUP(struct selection *, selection_free)
 
 /* Adds the names that a request's `sets` may hold. */
 void selection_known_sets(const struct table *table, struct strings *sets);
+
+void metric_choice_release(struct metric_choice *choice);
+
+/* The index of the event, or -1. */
+int selection_find_event(const struct selection *selection, const char *name);

@@ -11,17 +11,17 @@ enum { SHORTEST_STRETCH = 4, LONGEST_STRETCH = 20 };
 #define LEAST_COVERAGE 0.9
 #define LEAST_OF_FAIR_SHARE 0.5
 
-void snapshot_init(struct snapshot *snapshot, const struct plan *plan)
+void task_counts_init(struct task_counts *totals, const struct plan *plan)
 {
-	*snapshot = (struct snapshot){ .groups = xcalloc(plan->n_groups, sizeof(*snapshot->groups)) };
+	*totals = (struct task_counts){ .groups = xcalloc(plan->n_groups, sizeof(*totals->groups)) };
 }
 
-void snapshot_release(struct snapshot *snapshot)
+void task_counts_release(struct task_counts *totals)
 {
-	free(TAKE_PTR(snapshot->groups));
+	free(TAKE_PTR(totals->groups));
 }
 
-#define TALLIES(estimate)                                                                                    \
+#define ALL_COUNTS(estimate)                                                                                 \
 	{                                                                                                    \
 		&(estimate)->first, &(estimate)->last, &(estimate)->scaled, &(estimate)->from,               \
 			&(estimate)->to                                                                      \
@@ -29,29 +29,29 @@ void snapshot_release(struct snapshot *snapshot)
 
 void estimate_init(struct estimate *estimate, const struct plan *plan, double turn_ns)
 {
-	struct snapshot *tallies[] = TALLIES(estimate);
+	struct task_counts *all[] = ALL_COUNTS(estimate);
 
 	estimate->plan = plan;
 	estimate->rotation_ns = turn_ns * (double)plan->n_groups;
-	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
-		snapshot_init(tallies[i], plan);
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		task_counts_init(all[i], plan);
 }
 
 void estimate_release(struct estimate *estimate)
 {
-	struct snapshot *tallies[] = TALLIES(estimate);
+	struct task_counts *all[] = ALL_COUNTS(estimate);
 
-	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
-		snapshot_release(tallies[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		task_counts_release(all[i]);
 }
 
-static void copy(const struct estimate *estimate, struct snapshot *to, const struct snapshot *from)
+static void copy(const struct estimate *estimate, struct task_counts *to, const struct task_counts *from)
 {
 	to->time_ns = from->time_ns;
 	memcpy(to->groups, from->groups, estimate->plan->n_groups * sizeof(*to->groups));
 }
 
-void estimate_start(struct estimate *estimate, const struct snapshot *now)
+void estimate_start(struct estimate *estimate, const struct task_counts *now)
 {
 	copy(estimate, &estimate->first, now);
 	copy(estimate, &estimate->last, now);
@@ -59,12 +59,13 @@ void estimate_start(struct estimate *estimate, const struct snapshot *now)
 	copy(estimate, &estimate->to, now);
 }
 
-static double running_ns(const struct snapshot *from, const struct snapshot *to, size_t group)
+static double running_ns(const struct task_counts *from, const struct task_counts *to, size_t group)
 {
 	return to->groups[group].running_ns - from->groups[group].running_ns;
 }
 
-static bool is_fair(const struct estimate *estimate, const struct snapshot *from, const struct snapshot *to)
+static bool is_fair(const struct estimate *estimate, const struct task_counts *from,
+		    const struct task_counts *to)
 {
 	size_t n_groups = estimate->plan->n_groups;
 	double length_ns = to->time_ns - from->time_ns, covered_ns = 0;
@@ -77,7 +78,8 @@ static bool is_fair(const struct estimate *estimate, const struct snapshot *from
 	return length_ns > 0 && covered_ns >= LEAST_COVERAGE * length_ns;
 }
 
-static void add_stretch(struct estimate *estimate, const struct snapshot *from, const struct snapshot *to)
+static void add_stretch(struct estimate *estimate, const struct task_counts *from,
+			const struct task_counts *to)
 {
 	double length_ns = to->time_ns - from->time_ns;
 
@@ -91,7 +93,7 @@ static void add_stretch(struct estimate *estimate, const struct snapshot *from, 
 				running_ns(from, to, g);
 }
 
-void estimate_update(struct estimate *estimate, const struct snapshot *now)
+void estimate_update(struct estimate *estimate, const struct task_counts *now)
 {
 	double rotations = (now->time_ns - estimate->to.time_ns) / estimate->rotation_ns;
 

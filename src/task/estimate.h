@@ -11,23 +11,23 @@
 
 enum { ESTIMATE_FEWEST_ROTATIONS = 10 };
 
-struct snapshot_group {
+struct group_counts {
 	double running_ns;
 	double counts[PLAN_MAX_GROUP_SIZE];
 };
 
 /* Totals since the events were opened, over all threads. */
-struct snapshot {
+struct task_counts {
 	double time_ns; /* that the program has run on this kind of core */
-	struct snapshot_group *groups;
+	struct group_counts *groups;
 };
 
 struct estimate {
 	const struct plan *plan;
 	double rotation_ns;
-	struct snapshot first, last;
-	struct snapshot scaled;   /* of the fair stretches, each scaled to its length */
-	struct snapshot from, to; /* the latest stretch, which stays open to take in the end of the run */
+	struct task_counts first, last;
+	struct task_counts scaled;   /* of the fair stretches, each scaled to its length */
+	struct task_counts from, to; /* the latest stretch, which stays open to take in the end of the run */
 };
 
 enum certainty {
@@ -46,16 +46,16 @@ struct estimated {
 	bool is_split;   /* its events were counted at different times */
 };
 
-void snapshot_init(struct snapshot *snapshot, const struct plan *plan);
-void snapshot_release(struct snapshot *snapshot);
+void task_counts_init(struct task_counts *totals, const struct plan *plan);
+void task_counts_release(struct task_counts *totals);
 
 /* `plan` is borrowed. `turn_ns` is the kernel's multiplexing interval. */
 void estimate_init(struct estimate *estimate, const struct plan *plan, double turn_ns);
 void estimate_release(struct estimate *estimate);
 
 /* Leaves out all that was counted before. */
-void estimate_start(struct estimate *estimate, const struct snapshot *now);
-void estimate_update(struct estimate *estimate, const struct snapshot *now);
+void estimate_start(struct estimate *estimate, const struct task_counts *now);
+void estimate_update(struct estimate *estimate, const struct task_counts *now);
 
 /* Ends the run at the last update. */
 void estimate_finish(struct estimate *estimate);

@@ -43,32 +43,36 @@ static void reduce_plan(struct task_part *part)
 	const int events[] = { part->domain->selection->instructions, part->domain->selection->cycles };
 
 	part->is_reduced = true;
-	part->plan = (struct plan){ .groups = part->single_groups };
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		if (events[i] >= 0)
-			part->single_groups[part->plan.n_groups++] =
-				(struct plan_group){ { (size_t)events[i] }, 1 };
+			*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) =
+				(struct plan_group){ .events = { (size_t)events[i] }, .n_events = 1 };
+	part->n_distinct_groups = part->plan.n_groups;
 }
 
 static int plan_part(struct local *local, struct task_part *part, struct error *error)
 {
-	struct domain *domain = part->domain;
-	int r = local_plan(local, domain, false, error);
+	const struct domain *domain = part->domain;
+	struct budget *budget = &part->budget, unpinned;
+	int r = local_probe(local, domain, false, budget, error);
 
-	if (r == 0 && domain->kind == DOMAIN_CORE && domain->counters < domain->hardware_counters) {
-		r = local_plan(local, domain, true, error);
-
-		unsigned unpinned = domain->counters;
-
-		r = r ?: local_plan(local, domain, false, error);
-		part->rival_counters = unpinned - MIN(unpinned, domain->counters);
+	if (r == 0 && domain->kind == DOMAIN_CORE && budget->runs < budget->opens) {
+		r = local_probe(local, domain, true, &unpinned, error);
+		part->rival_counters = unpinned.runs - MIN(unpinned.runs, budget->runs);
 	}
-	if (r < 0 || domain->counts_nothing)
+	if (r < 0 || budget->counts_nothing)
 		return r;
-	if (domain->kind == DOMAIN_CORE && domain->counters <= MAX(part->rival_counters, 1))
+	if (domain->kind == DOMAIN_CORE && budget->runs <= MAX(part->rival_counters, 1)) {
 		reduce_plan(part);
-	else if (domain->plan)
-		part->plan = *domain->plan;
+		return 0;
+	}
+
+	CLEANUP(plan_freep) struct plan *plan = local_plan(local, domain, budget);
+
+	/* The kernel gives each group one turn, so one that is to have more is opened as often. */
+	for (size_t i = 0; plan && i < plan->n_turns; i++)
+		*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) = plan->groups[plan->turns[i]];
+	part->n_distinct_groups = plan ? plan->n_groups : 0;
 	return 0;
 }
 
@@ -107,7 +111,8 @@ int task_plan(struct task *task, struct local *local, const struct topology *top
 			if (r < 0)
 				return r;
 			if (kind == DOMAIN_CORE && task->n_parts == 0)
-				task->why_no_hardware = part->plan.n_groups ? NULL : domain_why_idle(domain);
+				task->why_no_hardware =
+					part->plan.n_groups ? NULL : domain_why_idle(domain, &part->budget);
 			if (part->plan.n_groups > 0)
 				start_part(&task->parts[task->n_parts++], &local->host, topology);
 		}
@@ -128,6 +133,7 @@ void task_release(struct task *task)
 	for (size_t i = 0; i < task->n_parts; i++) {
 		estimate_release(&task->parts[i].estimate);
 		free(task->parts[i].groups);
+		free(task->parts[i].plan.groups);
 	}
 	free(task->parts);
 }
@@ -211,7 +217,7 @@ static int read_patiently(const struct task_group *group, struct group_reading *
 	return r;
 }
 
-static int read_part(const struct task_part *part, struct snapshot *snapshot)
+static int read_part(const struct task_part *part, struct task_counts *totals)
 {
 	for (const struct task_group *group = part->groups; group < part->groups + part->n_groups; group++) {
 		struct group_reading reading;
@@ -220,45 +226,45 @@ static int read_part(const struct task_part *part, struct snapshot *snapshot)
 		if (r < 0)
 			return r;
 		if (group->index == CLOCK) {
-			snapshot->time_ns += (double)reading.running_ns;
+			totals->time_ns += (double)reading.running_ns;
 			continue;
 		}
 		if (group->index == 0 && !part->needs_clocks)
-			snapshot->time_ns += (double)reading.enabled_ns;
-		snapshot->groups[group->index].running_ns += (double)reading.running_ns;
+			totals->time_ns += (double)reading.enabled_ns;
+		totals->groups[group->index].running_ns += (double)reading.running_ns;
 		for (size_t i = 0; i < group->n_events; i++)
-			snapshot->groups[group->index].counts[i] += (double)reading.counts[i];
+			totals->groups[group->index].counts[i] += (double)reading.counts[i];
 	}
 	return 0;
 }
 
 /* If we were preempted between two groups, they would seem to have had unlike shares of the time. */
-static int read_part_at_once(const struct task_part *part, struct snapshot *snapshot)
+static int read_part_at_once(const struct task_part *part, struct task_counts *totals)
 {
 	int64_t limit_ns = NS_PER_MS + SLOWEST_READ_NS * (int64_t)part->n_groups;
 
 	for (int tries = 1;; tries++) {
 		int64_t start_ns = perf_now_ns();
 
-		snapshot_release(snapshot);
-		snapshot_init(snapshot, &part->plan);
+		task_counts_release(totals);
+		task_counts_init(totals, &part->plan);
 
-		int r = read_part(part, snapshot);
+		int r = read_part(part, totals);
 
 		if (r < 0 || perf_now_ns() - start_ns <= limit_ns || tries == QUICK_READ_TRIES)
 			return r;
 	}
 }
 
-static int read_parts(struct task *task, void (*use)(struct estimate *, const struct snapshot *))
+static int read_parts(struct task *task, void (*use)(struct estimate *, const struct task_counts *))
 {
 	for (struct task_part *part = task->parts; part < task->parts + task->n_parts; part++) {
-		CLEANUP(snapshot_release) struct snapshot snapshot = { 0 };
-		int r = read_part_at_once(part, &snapshot);
+		CLEANUP(task_counts_release) struct task_counts totals = { 0 };
+		int r = read_part_at_once(part, &totals);
 
 		if (r < 0)
 			return r;
-		use(&part->estimate, &snapshot);
+		use(&part->estimate, &totals);
 	}
 	return 0;
 }

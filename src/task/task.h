@@ -4,18 +4,19 @@
  */
 #pragma once
 
-#include "sample/local.h"
+#include "pmu/local.h"
 #include "task/estimate.h"
 
 /* One domain's share of the counting. */
 struct task_part {
-	struct domain *domain; /* its `counters` are those that were free */
+	const struct domain *domain;
+	struct budget budget; /* the counters that were free */
 	struct estimate estimate;
 	unsigned rival_counters; /* held by CPU-wide groups, such as the daemon's */
 	bool is_reduced;         /* to cycles and instructions, each in a group of its own */
 
-	struct plan plan;
-	struct plan_group single_groups[2];
+	struct plan plan; /* only its groups: one for each turn */
+	size_t n_distinct_groups;
 	bool binds_groups; /* to each CPU, as its PMU also serves another kind of core */
 	bool needs_clocks; /* on each CPU, as the program may also run elsewhere */
 	struct task_group *groups;

@@ -1,4 +1,4 @@
-"""The sampler's errors on the simulated kernel: the table of docs/accuracy.md."""
+"""The sampler's errors on the simulated kernel: the table of docs/counting.md."""
 from support import paths, process
 
 if __name__ == "__main__":

@@ -84,9 +84,8 @@ int main(int argc, char **argv)
 			rig_run(1);
 		}
 		buf_clear(&text);
-		sampler_expose(rig.sampler, perf_now_ns(), &expose);
-		if (cgroups)
-			cgroup_monitor_expose(rig.cgroups, perf_now_ns(), &expose);
+		collector_refresh(rig.collector, perf_now_ns());
+		collector_expose(rig.collector, &expose);
 	}
 	printf("%f %.0f\n", cpu_seconds() - seconds, heap_bytes() - bytes);
 	rig_stop();

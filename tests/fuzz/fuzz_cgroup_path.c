@@ -14,7 +14,7 @@ static void check_label(const char *path, const char *label)
 	CLEANUP(buf_release) struct buf line = { 0 }, decoded = { 0 };
 	struct expose expose = { .out = &line };
 
-	expose_family(&expose, "a", EXPOSE_GAUGE, "");
+	expose_own_family(&expose, &(const struct series_family){ "a", EXPOSE_GAUGE, COLLECT_CORE, "" });
 	expose_value(&expose, LABEL(NULL, "c", label), 1);
 	for (const char *at = line.data; *at; at += utf8_char_length(at))
 		assert(utf8_char_length(at) > 0);

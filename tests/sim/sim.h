@@ -92,6 +92,16 @@ enum sim_rhythm {
 	SIM_PERIODIC, /* they take turns of exact length, on all CPUs at once */
 };
 
+/* A program's run, as scripts/trace_programs.py records it. */
+struct sim_trace {
+	struct sim_interval {
+		double instructions, l1i_misses, l1d_misses, l2_misses, branch_misses;
+	} * intervals;
+	size_t count;
+};
+
+void sim_load_trace(const char *path, struct sim_trace *trace);
+
 struct sim_workload {
 	enum sim_rhythm rhythm;
 	struct sim_profile busy, rest;
@@ -100,6 +110,10 @@ struct sim_workload {
 	/* If not 0, `busy` is drawn anew about this often: IPC from 0.5 to 3, each MPKI from 0.5 to 15. */
 	double phase_seconds;
 	uint64_t seed; /* each CPU draws its own sequence from it */
+
+	/* If there are any, the phases are those of these programs, which each CPU runs in a random order. */
+	const struct sim_trace *traces;
+	size_t n_traces;
 };
 
 void sim_set_workload(int cpu, const struct sim_workload *workload);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/file.h"
+#include "base/mem.h"
 #include "base/random.h"
 
 static double between(struct work *work, double low, double high)
@@ -32,8 +34,68 @@ static void set_profile(struct work *work, struct activity *activity, const stru
 			activity->shares[levels] += levels >> level & 1 ? shares[level] : 0;
 }
 
+void sim_load_trace(const char *path, struct sim_trace *trace)
+{
+	CLEANUP(buf_release) struct buf text = { 0 };
+
+	if (file_read(path, 1 << 20, &text, NULL) < 0)
+		abort();
+	for (char *at = text.data; at[0] && at[1];) {
+		struct sim_interval *interval = ARRAY_APPEND(trace->intervals, trace->count);
+		double *fields[] = { &interval->instructions, &interval->l1i_misses, &interval->l1d_misses,
+				     &interval->l2_misses, &interval->branch_misses };
+
+		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+			*fields[i] = strtod(at, &at);
+	}
+}
+
+/* A trace has no cycles, so each miss is given a cost. The traced inputs are small, so time is stretched. */
+static void replay_interval(struct work *work)
+{
+	enum { STRETCH = 50 };
+	const struct sim_workload *workload = &work->workload;
+
+	if (!work->trace || ++work->interval == work->trace->count) {
+		work->trace = &workload->traces[random_next(&work->random) % workload->n_traces];
+		work->interval = 0;
+	}
+
+	const struct sim_interval *now = &work->trace->intervals[work->interval];
+	double useful = now->instructions / 5, wasted = 10 * now->branch_misses,
+	       fetching = 8 * now->l1i_misses;
+	double memory = 40 * now->l2_misses, backend = now->instructions / 10 + 4 * now->l1d_misses + memory;
+	double cycles = useful + wasted + fetching + backend, thousands = now->instructions / 1000;
+	struct sim_profile profile = {
+		.ghz = workload->busy.ghz,
+		.ipc = now->instructions / cycles,
+		.kernel_share = workload->busy.kernel_share,
+		.retiring = useful / cycles,
+		.bad_speculation = wasted / cycles,
+		.frontend_bound = fetching / cycles,
+		.frontend_stall = 0.8 * fetching / cycles,
+		.backend_stall = 0.8 * backend / cycles,
+		.memory_stall = 0.8 * memory / cycles,
+		.branch_mpki = now->branch_misses / thousands,
+		.l1i_mpki = now->l1i_misses / thousands,
+		.l1d_mpki = now->l1d_misses / thousands,
+		.l2_mpki = now->l2_misses / thousands,
+		.llc_read_mpki = 0.4 * now->l2_misses / thousands,
+		.itlb_mpki = now->l1i_misses / thousands / 30,
+		.dtlb_mpki = now->l2_misses / thousands / 5,
+	};
+
+	set_profile(work, &work->activities[0], &profile);
+	work->phase_ends_ns = ends_after(work, STRETCH * cycles / (profile.ghz * 1e9), false);
+}
+
 static void start_phase(struct work *work)
 {
+	if (work->workload.n_traces) {
+		replay_interval(work);
+		return;
+	}
+
 	struct sim_profile profile = work->workload.busy;
 	double *mpkis[] = { &profile.branch_mpki,   &profile.l1i_mpki,  &profile.l1d_mpki, &profile.l2_mpki,
 			    &profile.llc_read_mpki, &profile.itlb_mpki, &profile.dtlb_mpki };
@@ -76,6 +138,7 @@ void work_set(struct work *work, const struct sim_workload *workload, int cpu)
 	work->workload = *workload;
 	work->random = random_next(&seed);
 	work->phase_ends_ns = INT64_MAX;
+	work->trace = NULL;
 	set_profile(work, &work->activities[0], &workload->busy);
 	set_profile(work, &work->activities[1], &workload->rest);
 	if (workload->phase_seconds > 0)

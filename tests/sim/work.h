@@ -17,6 +17,8 @@ struct work {
 	uint32_t midr;
 	uint64_t random;
 	int64_t now_ns, turn_ends_ns, phase_ends_ns;
+	const struct sim_trace *trace; /* that is being replayed */
+	size_t interval;
 	bool resting, halted;
 	struct activity activities[2]; /* busy, rest */
 	double totals[N_BASES][N_LEVELS];

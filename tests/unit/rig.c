@@ -28,9 +28,7 @@ const struct true_metric true_metrics[N_TRUE_METRICS] = {
 
 static void release(void)
 {
-	sampler_free(rig.sampler);
-	spe_monitor_free(TAKE_PTR(rig.spe));
-	cgroup_monitor_free(TAKE_PTR(rig.cgroups));
+	collector_free(TAKE_PTR(rig.collector));
 	globs_release(&rig.cgroup_options.globs);
 	scrape_release(&rig.now);
 	scrape_release(&rig.before);
@@ -43,8 +41,9 @@ void rig_boot_machine(const struct sim_machine *machine)
 	release();
 	log_configure(getenv("RIG_LOG") ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR, LOG_FORMAT_LOGFMT, false);
 	rig = (struct rig){ .host = sim_boot(machine),
-			    .options = SAMPLER_DEFAULTS,
-			    .cgroup_options.max = CGROUPS_DEFAULT_MAX };
+			    .options = COUNTING_DEFAULTS,
+			    .cgroup_options = CGROUP_DEFAULTS };
+	rig.options.slice_ns = NS_PER_SECOND;
 }
 
 void rig_boot(const char *preset, int cpus)
@@ -75,16 +74,11 @@ int rig_try_start(const char *config)
 	struct config *loaded;
 	int r = load_config(config, &loaded);
 
-	if (rig.cgroup_options.globs.count && !rig.cgroups) {
-		rig.cgroups = cgroup_monitor_new(&rig.host, &rig.cgroup_options);
-		rig.options.observer = cgroup_monitor_observer(rig.cgroups);
-	}
-	static const struct spe_options spe = SPE_OPTIONS_INIT;
-	struct cpulist all;
-	cpulist_parse("0-255", &all);
-	if (rig.has_spe)
-		rig.spe = spe_monitor_new(&rig.host, &all, &spe);
-	return r < 0 ? r : sampler_new(&rig.host, &rig.options, loaded, &rig.sampler, &rig.error);
+	rig.all_options =
+		(struct collector_options){ rig.options, rig.cgroup_options, rig.has_spe, SPE_OPTIONS_INIT };
+	r = r ?: collector_new(&rig.host, &rig.all_options, loaded, &rig.collector, &rig.error);
+	rig.sampler = r == 0 ? rig.collector->sampler : NULL;
+	return r;
 }
 
 int rig_reload(const char *config)
@@ -116,12 +110,9 @@ void rig_run(double seconds)
 	int64_t end_ns = perf_now_ns() + llround(seconds * 1e9);
 
 	for (int64_t now_ns; (now_ns = perf_now_ns()) < end_ns;) {
-		int64_t deadline_ns = sampler_tick(rig.sampler, now_ns);
-		int64_t cgroups_ns = rig.cgroups ? cgroup_monitor_tick(rig.cgroups, now_ns) : INT64_MAX;
+		int64_t deadline_ns = collector_tick(rig.collector, now_ns);
 
-		deadline_ns = MIN(deadline_ns, cgroups_ns);
-		cgroups_ns = rig.spe ? spe_monitor_tick(rig.spe, now_ns) : INT64_MAX;
-		deadline_ns = MIN(deadline_ns, cgroups_ns);
+		assert_true(deadline_ns > now_ns || rig.has_spe);
 		sim_advance_to(MIN(deadline_ns, end_ns));
 	}
 }
@@ -133,11 +124,8 @@ void rig_scrape(void)
 	struct scrape oldest = rig.before;
 	int64_t now_ns = perf_now_ns();
 
-	sampler_expose(rig.sampler, now_ns, &expose);
-	if (rig.cgroups)
-		cgroup_monitor_expose(rig.cgroups, now_ns, &expose);
-	if (rig.spe)
-		spe_monitor_expose(rig.spe, &expose);
+	collector_refresh(rig.collector, now_ns);
+	collector_expose(rig.collector, &expose);
 	expose_finish(&expose);
 	rig.seconds = ns_to_seconds(now_ns - rig.scraped_ns);
 	rig.scraped_ns = now_ns;

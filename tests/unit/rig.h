@@ -4,20 +4,19 @@
  */
 #pragma once
 
-#include "cgroup/monitor.h"
-#include "sample/sampler.h"
+#include "collect/series.h"
+#include "sample/describe.h"
 #include "scrape.h"
 #include "sim/sim.h"
-#include "spe/monitor.h"
 
 struct rig {
 	struct host host;
-	struct sampler_options options;
-	struct sampler *sampler;
+	struct counting_options options; /* with slices of 1 s */
 	struct cgroup_options cgroup_options;
-	struct cgroup_monitor *cgroups; /* if the options have a glob */
 	bool has_spe;
-	struct spe_monitor *spe;
+	struct collector_options all_options;
+	struct collector *collector;
+	struct sampler *sampler;   /* the collector's */
 	struct scrape now, before; /* the last two scrapes */
 	double seconds;            /* between them */
 	int64_t scraped_ns;

@@ -17,7 +17,10 @@ static struct readings readings_of(const char *text)
 	strings_split(&words, text, " ");
 	for (size_t i = 0; i < words.count; i += 2) {
 		assert_true(vocabulary_find(words.items[i]) >= 0);
-		readings_set(&readings, words.items[i], strtod(words.items[i + 1], NULL));
+		readings_set(
+			&readings, words.items[i], strtod(words.items[i + 1], NULL),
+			strtod(strchr(words.items[i + 1], '~') ? strchr(words.items[i + 1], '~') + 1 : "0",
+			       NULL));
 	}
 	return readings;
 }

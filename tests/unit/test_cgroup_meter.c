@@ -1,4 +1,4 @@
-/* Whose a piece is, for orders of samples and readings that are rare on a host. One cycle is one nanosecond.
+/* Whose a delta is, for orders of samples and readings that are rare on a host. One cycle is one nanosecond.
  */
 #include "unit.h"
 
@@ -14,10 +14,10 @@ static struct {
 	uint64_t enabled_ns, running_ns, sampled_switches, all_switches;
 } cpu;
 
-static void charge(void *context, cgroup_id owner, const struct piece *piece)
+static void charge(void *context, cgroup_id owner, const struct count_delta *delta)
 {
 	(void)context;
-	charged_ms[owner] += (double)piece->counts[0] * piece->scale / NS_PER_MS;
+	charged_ms[owner] += (double)delta->counts[0] * delta->scale / NS_PER_MS;
 }
 
 static int set_up(void **state)
@@ -112,7 +112,7 @@ static void test_a_tail_waits_for_its_name_and_the_proof(void **state)
 	expect_charged(10, 35, 0);
 }
 
-static void test_a_switch_between_turns_forfeits_the_tail(void **state)
+static void test_a_switch_between_turns_count_unattributeds_the_tail(void **state)
 {
 	(void)state;
 	run(30), end_turn(0);
@@ -197,7 +197,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_tail_waits_for_its_name_and_the_proof),
-		TEST(test_a_switch_between_turns_forfeits_the_tail),
+		TEST(test_a_switch_between_turns_count_unattributeds_the_tail),
 		TEST(test_lost_samples_go_to_nobody),
 		TEST(test_a_reading_that_a_sample_overtook_is_passed_over),
 		TEST(test_time_off_goes_to_a_cgroup_only_if_it_stayed),

@@ -401,14 +401,16 @@ static void test_a_failed_read_at_the_start_hides_no_v1_controller(void **state)
 	sim_write_file("proc/cgroups", "#subsys_name\nperf_event\t4\t1\t1");
 
 	rlim_t limit = limit_open_files(0);
+	struct cgroup_monitor *monitor = cgroup_monitor_new(&rig.host, &rig.cgroup_options);
 
-	rig.cgroups = cgroup_monitor_new(&rig.host, &rig.cgroup_options);
-	rig.options.observer = cgroup_monitor_observer(rig.cgroups);
 	limit_open_files(limit);
-	rig_start(NULL);
-	rig_measure(70);
+	sim_advance(60 * NS_PER_SECOND);
+	assert_false(cgroup_monitor_can_count(monitor));
 	sim_write_file("proc/cgroups", "#subsys_name\nperf_event\t0\t1\t1");
-	expect_counting_within_a_minute();
+	sim_advance(60 * NS_PER_SECOND);
+	assert_true(cgroup_monitor_can_count(monitor));
+	cgroup_monitor_free(monitor);
+	rig_stop();
 }
 
 static void test_a_failed_read_does_not_wake_a_dormant_tree(void **state)
@@ -476,10 +478,24 @@ static void test_totals_keep_pace_while_the_slices_lengthen(void **state)
 	rig_stop();
 }
 
+static void test_all_totals_cover_the_time_that_the_daemon_was_stopped(void **state)
+{
+	(void)state;
+	boot("v2", 1, "/*");
+	SET_CGROUPS(1, { "/a", "0", 1, &slow });
+	rig_start(NULL);
+	sim_advance(60 * NS_PER_SECOND);
+	rig_run(10);
+	rig_scrape();
+	expect_work("/a", 1, &slow, 0.01);
+	rig_stop();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_cgroup_gets_its_own_work_in_every_minute),
+		cmocka_unit_test(test_all_totals_cover_the_time_that_the_daemon_was_stopped),
 		cmocka_unit_test(test_bursty_work_has_no_bias),
 		cmocka_unit_test(test_the_deepest_match_is_charged_with_its_descendants),
 		cmocka_unit_test(test_a_new_cgroup_loses_none_of_its_first_counts),

@@ -8,7 +8,8 @@
 
 enum { SHARED, FIRST, SECOND, N_EVENTS };
 
-static struct plan_group groups[] = { { { SHARED, FIRST }, 2 }, { { SHARED, SECOND }, 2 } };
+static struct plan_group groups[] = { { .events = { SHARED, FIRST }, .n_events = 2 },
+				      { .events = { SHARED, SECOND }, .n_events = 2 } };
 static const struct plan plan = { .groups = groups, .n_groups = 2 };
 static const struct selection selection = { .n_events = N_EVENTS };
 
@@ -21,10 +22,10 @@ struct phase {
 static struct estimated run(const struct phase *phases, size_t event)
 {
 	CLEANUP(estimate_release) struct estimate estimate = { 0 };
-	CLEANUP(snapshot_release) struct snapshot now;
+	CLEANUP(task_counts_release) struct task_counts now;
 
 	estimate_init(&estimate, &plan, TURN_NS);
-	snapshot_init(&now, &plan);
+	task_counts_init(&now, &plan);
 	for (const struct phase *phase = phases; phase->steps; phase++)
 		for (int step = 0; step < phase->steps; step++) {
 			now.time_ns += STEP_NS;

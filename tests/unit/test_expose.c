@@ -36,7 +36,9 @@ static void test_numbers(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		WRITER(expose, EXPOSE_TEXT);
 
-		expose_single(&expose, "x", EXPOSE_GAUGE, "Help.", cases[i].value);
+		expose_own_family(&expose,
+				  &(const struct series_family){ "x", EXPOSE_GAUGE, COLLECT_CORE, "Help." });
+		expose_value(&expose, NULL, cases[i].value);
 		assert_string_equal(last_line(&out), cases[i].want);
 	}
 }
@@ -58,7 +60,8 @@ static void test_label_values(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		WRITER(expose, EXPOSE_TEXT);
 
-		expose_family(&expose, "x", EXPOSE_GAUGE, "Help.");
+		expose_own_family(&expose,
+				  &(const struct series_family){ "x", EXPOSE_GAUGE, COLLECT_CORE, "Help." });
 		expose_value(&expose, LABEL(LABEL(NULL, "absent", NULL), "a", cases[i].value), 1);
 		assert_string_equal(last_line(&out), cases[i].want);
 	}
@@ -91,7 +94,8 @@ static void test_every_byte_at_every_place(void **state)
 				sprintf(escaped, byte < ' ' || byte > 0x7f ? "%%%02X" : "%c", byte);
 			sprintf(want, "x{a=\"%.*s%s%s\"} 1\n", place, value, escaped, value + place + 1);
 			value[place] = (char)byte;
-			expose_family(&expose, "x", EXPOSE_GAUGE, "Help.");
+			expose_own_family(&expose, &(const struct series_family){ "x", EXPOSE_GAUGE,
+										  COLLECT_CORE, "Help." });
 			expose_value(&expose, LABEL(NULL, "a", value), 1);
 			assert_string_equal(last_line(&out), want);
 		}
@@ -107,7 +111,8 @@ static void test_shared_labels_of_any_length(void **state)
 
 		if (length)
 			sprintf(want, "x{a=\"%s\",b=\"c\"} 1\n", value);
-		expose_family(&expose, "x", EXPOSE_GAUGE, "Help.");
+		expose_own_family(&expose,
+				  &(const struct series_family){ "x", EXPOSE_GAUGE, COLLECT_CORE, "Help." });
 		labels = expose_share(&expose, labels);
 		assert_int_equal(out.length, 0);
 		expose_value(&expose, LABEL(labels, "b", "c"), 1);
@@ -117,9 +122,14 @@ static void test_shared_labels_of_any_length(void **state)
 
 static void write_sample_document(struct expose *expose)
 {
-	expose_single(expose, "nan", EXPOSE_GAUGE, "Left out.", NAN);
-	expose_single(expose, "a_total", EXPOSE_COUNTER, "A \"b\".", 3);
-	expose_single(expose, "b_info", EXPOSE_INFO, "B.", 1);
+	expose_own_family(expose,
+			  &(const struct series_family){ "nan", EXPOSE_GAUGE, COLLECT_CORE, "Left out." });
+	expose_value(expose, NULL, NAN);
+	expose_own_family(
+		expose, &(const struct series_family){ "a_total", EXPOSE_COUNTER, COLLECT_CORE, "A \"b\"." });
+	expose_value(expose, NULL, 3);
+	expose_own_family(expose, &(const struct series_family){ "b_info", EXPOSE_INFO, COLLECT_CORE, "B." });
+	expose_value(expose, NULL, 1);
 	expose_finish(expose);
 }
 
@@ -148,7 +158,8 @@ static void test_histogram_is_cumulative(void **state)
 	WRITER(expose, EXPOSE_TEXT);
 
 	(void)state;
-	expose_family(&expose, "h", EXPOSE_HISTOGRAM, "H.");
+	expose_own_family(&expose,
+			  &(const struct series_family){ "h", EXPOSE_HISTOGRAM, COLLECT_CORE, "H." });
 	expose_histogram(&expose, NULL, (double[]){ 0.5, 8 }, (uint64_t[]){ 1, 2, 4 }, 2, 99);
 	assert_string_equal(
 		out.data, "# HELP h H.\n# TYPE h histogram\nh_bucket{le=\"0.5\"} 1\nh_bucket{le=\"8.0\"} 3\n"

@@ -201,14 +201,50 @@ static void test_gauges_forget_what_left_the_window(void **state)
 	rig_stop();
 }
 
-static void test_a_negative_value_adds_nothing_and_is_counted(void **state)
+static void test_a_users_metric_keeps_its_sign(void **state)
 {
 	(void)state;
 	rig_boot("v2", 2);
 	rig_start(METRIC("(stall_frontend - stall_backend) / cpu_cycles"));
 	rig_measure(15);
-	assert_near(rig_value("pmu_metric_numerator_total metric=mine"), 0, 0);
-	assert_near(rig_rate("pmu_metric_denominator_total metric=mine") / (2 * 2.5e9), 1, 0.01);
+	assert_near(rig_value("pmu_metric_value metric=mine"), 0.15 - 0.4, 0.001);
+	assert_int_equal(rig_count("pmu_metric_numerator_total metric=mine"), 0);
+	assert_near((rig_increase("pmu_metric_positive_total") - rig_increase("pmu_metric_negative_total")) /
+			    rig_increase("pmu_metric_denominator_total metric=mine"),
+		    0.15 - 0.4, 0.001);
+	rig_stop();
+}
+
+static void test_a_short_dip_below_zero_is_made_up_for(void **state)
+{
+	struct sim_workload dip = { .busy = sim_typical_profile() };
+
+	(void)state;
+	dip.busy.frontend_stall = 0.55;
+	rig_boot("v2", 60);
+	rig_start(METRIC("(stall_backend - stall_frontend) / cpu_cycles"));
+	sim_set_workload(SIM_ALL_CPUS, &dip);
+	rig_run(1);
+	sim_set_workload(SIM_ALL_CPUS, &(struct sim_workload){ .busy = sim_typical_profile() });
+	rig_run(19);
+	rig_scrape();
+	assert_near(rig_metric("mine"), (0.25 * 19 - 0.15) / 20, 0.005);
+	assert_int_equal(rig_count("pmu_metric_negative_total"), 0);
+	rig_stop();
+}
+
+/* With no slot left to the frontend, Arm's correction for mispredicts takes the formula below 0. */
+static void test_a_built_in_metric_stops_at_zero(void **state)
+{
+	struct sim_workload work = { .busy = sim_typical_profile() };
+
+	(void)state;
+	work.busy.frontend_bound = -0.002;
+	rig_boot("v2", 2);
+	sim_set_workload(SIM_ALL_CPUS, &work);
+	rig_start(NULL);
+	rig_measure(15);
+	assert_near(rig_value("pmu_topdown_frontend_bound_ratio"), 0, 0);
 	assert_true(rig_increase("pmu_exporter_clamped_values_total") > 0);
 	rig_stop();
 }
@@ -322,7 +358,9 @@ int main(void)
 		cmocka_unit_test(test_a_shared_group_is_scaled_slice_by_slice),
 		cmocka_unit_test(test_metrics_are_weighted_not_averaged),
 		cmocka_unit_test(test_gauges_forget_what_left_the_window),
-		cmocka_unit_test(test_a_negative_value_adds_nothing_and_is_counted),
+		cmocka_unit_test(test_a_users_metric_keeps_its_sign),
+		cmocka_unit_test(test_a_short_dip_below_zero_is_made_up_for),
+		cmocka_unit_test(test_a_built_in_metric_stops_at_zero),
 		cmocka_unit_test(test_a_rate_adds_up_over_cpus),
 		cmocka_unit_test(test_a_rate_is_not_thinned_by_time_that_was_not_counted),
 		cmocka_unit_test(test_a_name_that_gets_a_new_meaning_keeps_no_old_rate),

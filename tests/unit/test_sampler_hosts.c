@@ -253,7 +253,7 @@ static void test_all_sets_together_stay_right(void **state)
 	(void)state;
 	strings_add(&sets, "all");
 	rig_boot("v3", 4);
-	rig.options.sets = &sets;
+	rig.options.choice = &(struct metric_choice){ .sets = sets };
 	rig_start(NULL);
 	rig_run(60);
 	rig_scrape();

@@ -127,8 +127,7 @@ static void test_split_metrics_stay_right_while_cpus_come_and_go(void **state)
 		if (step == 140)
 			sim_advance(600 * NS_PER_SECOND);
 		rig_measure(5);
-		assert_in_range(rig_check_gauges(), step < 140 || step > 160 ? N_TRUE_METRICS : 0,
-				N_TRUE_METRICS);
+		assert_int_equal(rig_check_gauges(), N_TRUE_METRICS);
 		if (rig_count("pmu_cpu_l2_mpki cpu=1") > 0)
 			assert_near(rig_value("pmu_cpu_l2_mpki cpu=1"), 4, 0.04);
 	}
@@ -159,8 +158,8 @@ static void test_a_stopped_process_catches_up(void **state)
 	rig_run(10);
 	rig_scrape();
 	assert_near(cycles_in_cpus(), 4, 0.01);
-	assert_true(refills_in_cpus() <= 4.001);
-	rig_check_gauges();
+	assert_near(refills_in_cpus(), 4, 0.01);
+	assert_int_equal(rig_check_gauges(), N_TRUE_METRICS);
 	expect_cpus(4);
 	rig_stop();
 }
@@ -280,6 +279,52 @@ static void test_a_start_while_paused_touches_no_counter(void **state)
 	rig_stop();
 }
 
+static void test_a_reload_keeps_the_gauges_that_it_does_not_change(void **state)
+{
+	(void)state;
+	rig_boot("v2", 4);
+	rig_start(NULL);
+	assert_int_equal(rig_reload(EXTRA_METRIC), 0);
+	for (int step = 0; step < 10; step++) {
+		rig_scrape();
+		assert_int_equal(rig_check_gauges(), N_TRUE_METRICS);
+		rig_run(0.04);
+	}
+	rig_stop();
+}
+
+static void test_a_cpu_that_comes_back_makes_no_event_read_high(void **state)
+{
+	(void)state;
+	rig_boot("guest", 2);
+	rig_start(NULL);
+	sim_set_online(1, false);
+	rig_run(30);
+	sim_set_online(1, true);
+	for (int step = 0; step < 20; step++) {
+		rig_measure(2);
+		assert_near(refills_in_cpus() / cycles_in_cpus(), 1, 0.001);
+	}
+	rig_stop();
+}
+
+static void test_cpus_with_fewer_counters_get_a_plan_of_their_own(void **state)
+{
+	(void)state;
+	rig_boot("v2", 8);
+	for (int cpu = 5; cpu < 8; cpu++)
+		sim_set_pinned(cpu, 4, false);
+	rig_start(NULL);
+	expect_cpus(8);
+	assert_near(rig_value("pmu_groups"), 5, 0);
+	assert_true(sim_stats(7).descriptors > sim_stats(0).descriptors);
+	sim_set_pinned(SIM_ALL_CPUS, 0, false);
+	rig_run(70);
+	expect_cpus(8);
+	assert_int_equal(sim_stats(7).descriptors, sim_stats(0).descriptors);
+	rig_stop();
+}
+
 static void test_totals_outlast_reloads(void **state)
 {
 	(void)state;
@@ -339,6 +384,9 @@ int main(void)
 		cmocka_unit_test(test_series_are_withheld_while_others_hold_every_counter),
 		cmocka_unit_test(test_a_pause_frees_the_counters_and_adds_nothing),
 		cmocka_unit_test(test_a_start_while_paused_touches_no_counter),
+		cmocka_unit_test(test_a_reload_keeps_the_gauges_that_it_does_not_change),
+		cmocka_unit_test(test_a_cpu_that_comes_back_makes_no_event_read_high),
+		cmocka_unit_test(test_cpus_with_fewer_counters_get_a_plan_of_their_own),
 		cmocka_unit_test(test_totals_outlast_reloads),
 		cmocka_unit_test(test_a_turn_cut_short_sets_no_rate),
 	};

@@ -100,10 +100,10 @@ static void test_builtin_metrics_all_compile_and_are_in_the_vocabulary(void **st
 		assert_int_equal(table_builtin(names.items[i], &table, NULL), 0);
 
 		CLEANUP(selection_freep)
-		struct selection *selection = must_select(
-			(struct selection_request){ .table = table,
-						    .core.slots = 4,
-						    .sets = &(struct strings){ (char *[]){ "all" }, 1 } });
+		struct selection *selection = must_select((struct selection_request){
+			.table = table,
+			.core.slots = 4,
+			.choice = &(struct metric_choice){ .sets = { (char *[]){ "all" }, 1 } } });
 
 		assert_int_equal(selection->n_metrics, table->n_metrics);
 		for (size_t j = 0; j < table->n_metrics; j++) {

@@ -374,12 +374,12 @@ static void test_budgets(void **state)
 	double budget;
 
 	(void)state;
-	assert_int_equal(spe_parse_budget(" 0.5 % ", &budget, NULL), 0);
+	assert_true(parse_share(" 0.5 % ", &budget));
 	assert_near(budget, 0.005, 1e-12);
-	assert_int_equal(spe_parse_budget("0.02", &budget, NULL), 0);
+	assert_true(parse_share("0.02", &budget));
 	assert_near(budget, 0.02, 1e-12);
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
-		assert_int_equal(spe_parse_budget(refused[i], &budget, NULL), -EINVAL);
+		assert_false(parse_share(refused[i], &budget));
 }
 
 static int clean_up(void **state)

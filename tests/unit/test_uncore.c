@@ -34,7 +34,7 @@ static void check_default_bandwidth(void)
 
 static bool has_note(const char *words)
 {
-	const struct strings *notes = sampler_uncore_notes(rig.sampler);
+	const struct strings *notes = &rig.sampler->uncore_notes;
 
 	for (size_t i = 0; i < notes->count; i++)
 		if (strstr(notes->items[i], words))
@@ -117,7 +117,7 @@ static void test_every_family_on_one_and_two_sockets(void **state)
 			check_family(&families[f], n_pmus, &(struct sim_traffic){ 3e8, 7e9, 0.2 });
 			assert_int_equal(sim_uncore_stats().opens_off_cpumask, 0);
 			assert_int_equal(sim_uncore_stats().refused_members, 0);
-			assert_int_equal(sampler_uncore_notes(rig.sampler)->count, 0);
+			assert_int_equal(rig.sampler->uncore_notes.count, 0);
 			assert_int_equal(rig_value("pmu_exporter_errors_total"), 0);
 			assert_true(rig_check_gauges() > 0);
 			rig_stop();
@@ -154,7 +154,7 @@ static void test_other_metric_sets_keep_the_bandwidth(void **state)
 {
 	(void)state;
 	boot("grace", 1);
-	rig.options.sets = &(struct strings){ (char *[]){ "tlb" }, 1 };
+	rig.options.choice = &(struct metric_choice){ .sets = { (char *[]){ "tlb" }, 1 } };
 	rig.options.cpus = &only_cpu_1;
 	rig_start(NULL);
 	check_default_bandwidth();
@@ -383,7 +383,7 @@ static void test_a_config_gives_bytes_for_any_pmu(void **state)
 	assert_within_1_percent(rig_rate(READ " pmu=nvidia_scf_pmu_0"), 20e9);
 	assert_int_equal(rig_count("pmu_events_total event=absent"), 0);
 	assert_true(has_note("elsewhere is not counted: this host has no PMU 'thunder*'"));
-	assert_int_equal(sampler_uncore_notes(rig.sampler)->count, 1);
+	assert_int_equal(rig.sampler->uncore_notes.count, 1);
 	rig_stop();
 }
 

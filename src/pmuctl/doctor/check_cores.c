@@ -3,9 +3,9 @@
 
 #include "base/mem.h"
 #include "host/process.h"
+#include "pmu/local.h"
 #include "pmuctl/doctor/checkup.h"
 #include "pmuctl/table_report.h"
-#include "sample/local.h"
 #include "table/cores.h"
 
 #define DAEMON_NAME "pmu-exporter"
@@ -76,15 +76,20 @@ static bool check_permissions(struct checkup *checkup, const struct users *users
 	return may_count;
 }
 
-static void describe_plan(json_t *finding, const struct domain *domain)
+static void describe_plan(json_t *finding, struct local *local, const struct domain *domain,
+			  const struct budget *budget)
 {
-	size_t groups = domain_groups(domain), split = 0;
+	CLEANUP(plan_freep) struct plan *plan = local_plan(local, domain, budget);
+	size_t split = 0;
 
+	if (!plan)
+		return;
 	for (size_t m = 0; m < domain->selection->n_metrics; m++)
-		split += domain->plan->grouping[m] != PLAN_TOGETHER;
+		split += plan->grouping[m] != PLAN_TOGETHER;
 	if (!domain->context->options->user_only)
-		finding_add_detail(finding, report_text("by default the daemon takes %u, for %zu group%s",
-							domain->usable_counters, groups, plural_s(groups)));
+		finding_add_detail(finding,
+				   report_text("by default the daemon takes %u, for %zu group%s",
+					       plan->counters, plan->n_groups, plural_s(plan->n_groups)));
 	if (split)
 		finding_add_detail(
 			finding,
@@ -92,38 +97,37 @@ static void describe_plan(json_t *finding, const struct domain *domain)
 				    split));
 }
 
-static void check_counters(struct checkup *checkup, const struct domain *domain, const struct users *users)
+static void check_counters(struct checkup *checkup, struct local *local, const struct domain *domain,
+			   const struct budget *budget, const struct users *users)
 {
-	unsigned all = domain->hardware_counters, held = all - domain->counters;
+	unsigned all = budget->opens, held = all - budget->runs;
 	json_t *finding;
 
-	if (held > users->has_watchdog || domain->counters == 0) {
+	if (held > users->has_watchdog || budget->runs == 0) {
 		finding = checkup_add(
-			checkup, "counters", domain->counters ? VERDICT_WARNING : VERDICT_FAILURE,
+			checkup, "counters", budget->runs ? VERDICT_WARNING : VERDICT_FAILURE,
 			geteuid() ? "Stop the program that pins them; 'sudo pmuctl doctor' names the "
 				    "candidates. In a guest, the host may hold them."
 				  : "Stop the program that pins them. In a guest, the host may hold them.",
 			"%s: %u of %u counters are usable; a pinned user holds %u.", domain->core,
-			domain->counters, all, held);
+			budget->runs, all, held);
 		name_users(finding, users);
 	} else if (checkup->topology->virtualized && all < core_usual_counters(&domain->identity)) {
 		finding = checkup_add(
 			checkup, "counters", VERDICT_WARNING, "Use a larger instance, or a bare-metal one.",
 			"%s: %u of %u counters are usable; the hypervisor offers fewer than the core has.",
-			domain->core, domain->counters, all);
+			domain->core, budget->runs, all);
 	} else {
-		finding =
-			checkup_add(checkup, "counters", VERDICT_OK, NULL,
-				    "%s: %u of %u counters are usable.", domain->core, domain->counters, all);
+		finding = checkup_add(checkup, "counters", VERDICT_OK, NULL,
+				      "%s: %u of %u counters are usable.", domain->core, budget->runs, all);
 	}
-	if (domain->plan)
-		describe_plan(finding, domain);
+	describe_plan(finding, local, domain, budget);
 }
 
-static void check_sharing(struct checkup *checkup, const struct domain *domain, unsigned free_counters,
-			  const struct users *users)
+static void check_sharing(struct checkup *checkup, const struct domain *domain, const struct budget *budget,
+			  unsigned free_counters, const struct users *users)
 {
-	unsigned taken = domain->counters - MIN(free_counters, domain->counters);
+	unsigned taken = budget->runs - MIN(free_counters, budget->runs);
 
 	if (taken && users->daemon)
 		name_users(
@@ -143,18 +147,20 @@ static void check_sharing(struct checkup *checkup, const struct domain *domain, 
 			   users);
 }
 
-static void measure(struct checkup *checkup, struct local *local, const struct domain *domain)
+static void measure(struct checkup *checkup, struct local *local, const struct domain *domain,
+		    const struct budget *budget)
 {
 	CLEANUP(freep) char *lead = xasprintf("%s: ", domain->core);
 	struct group_reading reading = { 0 };
 	int r = -EAGAIN;
 
-	if (domain_why_idle(domain)) {
-		checkup_add_message(checkup, "measurement", VERDICT_FAILURE, lead, domain_why_idle(domain));
+	if (domain_why_idle(domain, budget)) {
+		checkup_add_message(checkup, "measurement", VERDICT_FAILURE, lead,
+				    domain_why_idle(domain, budget));
 		return;
 	}
 	for (int tries = 0; r < 0 && tries < LOOP_TRIES; tries++)
-		r = local_count_loop(local, domain, LOOP_INSTRUCTIONS, &reading);
+		r = local_count_loop(local, domain, budget, LOOP_INSTRUCTIONS, &reading);
 	if (r < 0 || reading.counts[0] == 0) {
 		checkup_add(checkup, "measurement", VERDICT_FAILURE,
 			    "Stop other users of the PMU, and try again.",
@@ -188,21 +194,22 @@ static unsigned check_core_in_use(struct checkup *checkup, struct local *local, 
 		return 0;
 	}
 
-	int r = local_plan(local, domain, false, &error);
-	unsigned free_counters = domain->counters;
+	struct budget budget;
+	int r = local_probe(local, domain, false, &budget, &error);
+	unsigned free_counters = budget.runs;
 
-	if (r == 0 && free_counters < domain->hardware_counters)
-		r = local_plan(local, domain, true, &error);
+	if (r == 0 && free_counters < budget.opens)
+		r = local_probe(local, domain, true, &budget, &error);
 	if (r < 0) {
 		checkup_add_message(checkup, "counters", VERDICT_FAILURE, "", error.message);
 		return 0;
 	}
-	if (domain->hardware_counters > 0)
-		check_counters(checkup, domain, users);
-	check_sharing(checkup, domain, free_counters, users);
-	if (domain->counters > 0 || domain->hardware_counters == 0)
-		measure(checkup, local, domain);
-	return domain->hardware_counters - domain->counters;
+	if (budget.opens > 0)
+		check_counters(checkup, local, domain, &budget, users);
+	check_sharing(checkup, domain, &budget, free_counters, users);
+	if (budget.runs > 0 || budget.opens == 0)
+		measure(checkup, local, domain, &budget);
+	return budget.opens - budget.runs;
 }
 
 static void check_watchdog(struct checkup *checkup, const struct users *users, bool may_hold_one)
@@ -243,7 +250,7 @@ int check_cores(struct checkup *checkup, struct error *error)
 	bool may_count = check_permissions(checkup, &users);
 
 	if (may_count)
-		r = local_discover(&local, checkup->host, topology, checkup->config, checkup->sets, error);
+		r = local_discover(&local, checkup->host, topology, checkup->config, checkup->choice, error);
 	for (size_t i = 0; r == 0 && i < topology->n_types; i++) {
 		struct domain *domain = find_domain(&local, &topology->types[i]);
 

@@ -1,8 +1,8 @@
 #include <fnmatch.h>
 
 #include "base/mem.h"
+#include "pmu/domain.h"
 #include "pmuctl/doctor/checkup.h"
-#include "sample/domain.h"
 
 #define ADD_A_NODE                                                                                           \
 	"Use a newer device tree, or add a node with compatible = \"arm,armv8-pmuv3\" (or the core's own, "  \

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "pmu/domain.h"
 #include "pmuctl/doctor/checkup.h"
 #include "pmuctl/table_report.h"
-#include "sample/domain.h"
 #include "table/builtin.h"
 #include "table/cores.h"
 
@@ -90,7 +90,7 @@ int check_core_table(struct checkup *checkup, struct core_type *type, const stru
 	int r = config_table_for_core(checkup->config, &type->identity, &table, error);
 	const struct selection_request request = { .table = table,
 						   .core = type->identity,
-						   .sets = checkup->sets,
+						   .choice = checkup->choice,
 						   .why_missing = core_type_why_missing,
 						   .context = type };
 

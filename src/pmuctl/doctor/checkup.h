@@ -19,7 +19,7 @@ struct checkup {
 	const struct host *host;
 	const struct topology *topology;
 	const struct config *config;
-	const struct strings *sets;
+	const struct metric_choice *choice;
 
 	json_t *findings;
 	bool counts_hardware; /* on some kind of core */

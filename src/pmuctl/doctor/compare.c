@@ -10,13 +10,13 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "collect/collector.h"
 #include "host/sharing.h"
+#include "pmu/local.h"
 #include "pmuctl/doctor/load.h"
 #include "pmuctl/doctor/stock_perf.h"
 #include "pmuctl/table_report.h"
-#include "sample/domain.h"
-#include "sample/local.h"
-#include "sample/sampler.h"
+#include "sample/describe.h"
 
 #define TOLERANCE 0.05
 
@@ -40,14 +40,15 @@ static void rates_release(struct rates *rates)
 }
 
 /* In runs small enough that perf has no need to multiplex. */
-static int count_with_perf(const struct comparison *comparison, struct sampler *sampler, double *rates,
+static int count_with_perf(const struct comparison *comparison, struct collector *collector, double *rates,
 			   struct error *error)
 {
-	const struct domain *domain = sampler_domain(sampler, 0);
-	size_t n_events = domain->selection->n_events, at_once = MAX(domain->counters, 2) - 1;
+	const struct rotation *rotation = collector->sampler->rotations.items[0];
+	const struct domain *domain = rotation->domain;
+	size_t n_events = domain->selection->n_events, at_once = MAX(rotation->budget.runs, 2) - 1;
 	int r = 0;
 
-	sampler_set_paused(sampler, true);
+	collector_set_paused(collector, true);
 	for (size_t first = 0; r == 0 && first < n_events; first += at_once) {
 		const struct perf_request request = { .program = comparison->perf,
 						      .pmu = domain->pmu->name,
@@ -61,39 +62,41 @@ static int count_with_perf(const struct comparison *comparison, struct sampler *
 	return r;
 }
 
-static void run_slices(struct sampler *sampler, size_t count)
+static void run_slices(struct collector *collector, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		int64_t deadline_ns = sampler_tick(sampler, INT64_MIN);
+		int64_t deadline_ns = collector_tick(collector, INT64_MIN);
 
 		while (perf_now_ns() < deadline_ns)
 			perf_poll(NULL, 0, deadline_ns);
-		sampler_tick(sampler, perf_now_ns());
+		collector_tick(collector, perf_now_ns());
 	}
 }
 
 /* The growth of the totals that the daemon serves as pmu_events_total. */
-static int count_with_sampler(struct sampler *sampler, double *rates, struct error *error)
+static int count_with_sampler(struct collector *collector, double *rates, struct error *error)
 {
-	const struct domain *domain = sampler_domain(sampler, 0);
-	size_t n_events = domain->selection->n_events, n_groups = domain_groups(domain);
+	const struct sampler *sampler = collector->sampler;
+	const struct rotation *rotation = sampler->rotations.items[0];
+	size_t n_events = rotation->domain->selection->n_events, n_turns = rotation->plan->n_turns;
+	unsigned generation = sampler->generation;
 
-	sampler_set_paused(sampler, false);
-	/* Past the short first rotation, and past the rates that it left. */
-	run_slices(sampler, 2 * n_groups);
+	collector_set_paused(collector, false);
+	/* Past the short first rotation, and past the ratios that it left. */
+	run_slices(collector, 2 * n_turns);
 
-	bool is_same = sampler_domain(sampler, 0) == domain;
-	int64_t start_ns = is_same ? domain->accounted_ns : 0;
+	const struct totals *totals = sampler->generation == generation ? rotation_totals(rotation) : NULL;
+	int64_t start_ns = totals ? totals->reached_ns : 0;
 
-	if (is_same)
-		memcpy(rates, domain->totals, n_events * sizeof(*rates));
-	run_slices(sampler, ROTATIONS * n_groups);
-	if (!is_same || sampler_domain(sampler, 0) != domain)
+	for (size_t e = 0; totals && e < n_events; e++)
+		rates[e] = totals->events[e].total;
+	run_slices(collector, ROTATIONS * n_turns);
+	if (!totals || sampler->generation != generation)
 		return error_set(error, -EAGAIN, "the CPUs changed during the comparison. Run it again.");
 	for (size_t e = 0; e < n_events; e++)
-		rates[e] = domain_counts_event(domain, e)
-				   ? (domain->totals[e] - rates[e]) /
-					     ns_to_seconds(domain->accounted_ns - start_ns)
+		rates[e] = totals_count_event(totals, e)
+				   ? (totals->events[e].total - rates[e]) /
+					     ns_to_seconds(totals->reached_ns - start_ns)
 				   : NAN;
 	return 0;
 }
@@ -156,21 +159,21 @@ static int choose_cpu(const struct topology *topology, const struct core_type *t
 }
 
 static int start_sampler(const struct comparison *comparison, const struct cpulist *cpus,
-			 struct sampler **sampler, struct error *error)
+			 struct collector **collector, struct error *error)
 {
 	CLEANUP(strings_release) struct strings warnings = { 0 };
-	struct sampler_options options = SAMPLER_DEFAULTS;
+	struct collector_options options = COLLECTOR_DEFAULTS;
 	struct config *config;
 
-	options.sets = &comparison->tables->sets;
-	options.cpus = cpus;
-	options.slice_ns = comparison->duration_ns / ROTATIONS;
+	options.counting.choice = &comparison->tables->choice;
+	options.counting.cpus = cpus;
+	options.counting.slice_ns = comparison->duration_ns / ROTATIONS;
 
 	int r = config_load(&comparison->tables->paths, &config, &warnings, error);
 
-	r = r ?: sampler_new(comparison->host, &options, config, sampler, error);
-	if (r == 0 && sampler_why_no_hardware(*sampler))
-		return error_set(error, -ENODEV, "%s", sampler_why_no_hardware(*sampler));
+	r = r ?: collector_new(comparison->host, &options, config, collector, error);
+	if (r == 0 && sampler_why_no_hardware((*collector)->sampler))
+		return error_set(error, -ENODEV, "%s", sampler_why_no_hardware((*collector)->sampler));
 	return r;
 }
 
@@ -179,34 +182,35 @@ static int compare_core(const struct comparison *comparison, const struct core_t
 {
 	int cpu = choose_cpu(comparison->tables->topology, type);
 	struct cpulist cpus = { 0 };
-	CLEANUP(sampler_freep) struct sampler *sampler = NULL;
+	CLEANUP(collector_freep) struct collector *collector = NULL;
 	CLEANUP(load_stopp) struct load *load = NULL;
 	CLEANUP(rates_release) struct rates rates = { 0 };
 
 	cpulist_add(&cpus, cpu);
 
-	int r = start_sampler(comparison, &cpus, &sampler, error) ?: load_start(cpu, &load, error);
+	int r = start_sampler(comparison, &cpus, &collector, error) ?: load_start(cpu, &load, error);
 
 	if (r < 0)
 		return r;
 
-	const struct domain *domain = sampler_domain(sampler, 0);
-	size_t n_events = domain->selection->n_events;
+	const struct rotation *rotation = collector->sampler->rotations.items[0];
+	const struct domain *domain = rotation->domain;
+	size_t n_events = domain->selection->n_events, n_groups = rotation->plan->n_groups;
 
 	rates = (struct rates){ xcalloc(n_events, sizeof(double)), xcalloc(n_events, sizeof(double)),
 				xcalloc(n_events, sizeof(double)) };
 	log_info("comparing on CPU %d, for about %.0f s", cpu,
-		 ceil(3.5 * (double)domain_groups(domain) * ns_to_seconds(comparison->duration_ns)));
-	r = count_with_perf(comparison, sampler, rates.before, error);
-	r = r ?: count_with_sampler(sampler, rates.ours, error);
-	r = r ?: count_with_perf(comparison, sampler, rates.after, error);
+		 ceil(3.5 * (double)n_groups * ns_to_seconds(comparison->duration_ns)));
+	r = count_with_perf(comparison, collector, rates.before, error);
+	r = r ?: count_with_sampler(collector, rates.ours, error);
+	r = r ?: count_with_perf(comparison, collector, rates.after, error);
 	if (r == 0)
-		json_array_append_new(cores, json_pack("{ss ss so ss? si si so}", "core", type->name, "pmu",
-						       type->pmu->name, "midr",
-						       report_text("0x%08" PRIx32, type->identity.midr),
-						       "table", domain->table->name, "cpu", cpu, "groups",
-						       (int)domain_groups(domain), "events",
-						       judge_events(domain, &rates, outcomes)));
+		json_array_append_new(cores,
+				      json_pack("{ss ss so ss? si si so}", "core", type->name, "pmu",
+						type->pmu->name, "midr",
+						report_text("0x%08" PRIx32, type->identity.midr), "table",
+						domain->table->name, "cpu", cpu, "groups", (int)n_groups,
+						"events", judge_events(domain, &rates, outcomes)));
 	return r;
 }
 

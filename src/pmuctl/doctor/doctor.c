@@ -19,7 +19,7 @@ static int examine(const struct host *host, const struct table_options *tables, 
 	struct checkup checkup = { .host = host,
 				   .topology = tables->topology,
 				   .config = tables->config,
-				   .sets = &tables->sets,
+				   .choice = &tables->choice,
 				   .findings = findings };
 
 	check_machine(&checkup);
@@ -48,7 +48,7 @@ static int run_doctor(int argc, char **argv)
 	bool compares = false, as_json = false;
 	const struct flag flags[] = {
 		PMU_CONFIG_FLAG(&tables),
-		METRIC_SETS_FLAG(&tables),
+		METRIC_FLAGS(&tables),
 		{ "compare-with-perf", 0, FLAG_SWITCH, &compares, NULL,
 		  "Instead, count a steady load with the daemon's sampler and with perf stat, and compare. "
 		  "It takes root, pauses the daemon, and exits with 1 unless they agree." },

@@ -48,18 +48,18 @@ static void add_part_notes(const struct task_part *part, const struct section *s
 		json_array_append_new(notes, report_text("%s: another program, such as pmu-exporter, holds "
 							 "%u of %u counters%s. " USE_EXCLUSIVE,
 							 domain->core, part->rival_counters,
-							 domain->hardware_counters, only));
+							 part->budget.opens, only));
 	else if (part->is_reduced)
-		json_array_append_new(notes, report_text("%s: %u of %u counters are free%s. Run 'pmuctl "
-							 "doctor' to find who holds them.",
-							 domain->core, domain->counters,
-							 domain->hardware_counters, only));
+		json_array_append_new(notes,
+				      report_text("%s: %u of %u counters are free%s. Run 'pmuctl "
+						  "doctor' to find who holds them.",
+						  domain->core, part->budget.runs, part->budget.opens, only));
 	if (section->has[CERTAINTY_TOO_SHORT])
 		json_array_append_new(
 			notes,
 			report_text("%s: %zu groups take turns, which needs %.0f ms of CPU time, and there "
 				    "were %.1f. Run the work for longer, or choose fewer metrics.",
-				    domain->core, part->plan.n_groups,
+				    domain->core, part->n_distinct_groups,
 				    ESTIMATE_FEWEST_ROTATIONS * part->estimate.rotation_ns / NS_PER_MS,
 				    estimate_time_ns(&part->estimate) / NS_PER_MS));
 	if (section->has[CERTAINTY_UNEVEN] && !part->is_reduced)
@@ -92,7 +92,7 @@ static json_t *part_result(const struct task_part *part, double seconds, json_t 
 	return json_pack("{ss ss* so* sf si so so so so so}", "pmu", domain->pmu->name, "core", domain->core,
 			 "midr", domain->identity.midr ? json_sprintf("0x%08x", domain->identity.midr) : NULL,
 			 "cpu_seconds", estimate_time_ns(&part->estimate) / NS_PER_SECOND, "groups",
-			 (int)part->plan.n_groups, "metrics", section.metrics, "events", section.events,
+			 (int)part->n_distinct_groups, "metrics", section.metrics, "events", section.events,
 			 "estimated", section.estimated, "split", section.split, "absent", section.absent);
 }
 
@@ -141,7 +141,8 @@ static json_t *bottleneck_result(const json_t *core)
 	json_t *value;
 
 	json_object_foreach(json_object_get(core, "metrics"), name, value)
-		readings_set(&readings, name, json_real_value(value));
+		readings_set(&readings, name, json_real_value(value),
+			     json_real_value(json_object_get(json_object_get(core, "margins"), name)));
 
 	struct bottleneck found = bottleneck_find(&readings);
 

@@ -119,8 +119,8 @@ static int count_and_print(struct options *options)
 	if (table_options_load_config(tables) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	if (topology_load(&options->host, &tables->topology, &error) < 0 ||
-	    local_discover(&local, &options->host, tables->topology, tables->config, &tables->sets, &error) <
-		    0 ||
+	    local_discover(&local, &options->host, tables->topology, tables->config, &tables->choice,
+			   &error) < 0 ||
 	    task_plan(&task, &local, tables->topology, &error) < 0 ||
 	    (options->output && outfile_open(&file, options->output, &error) < 0) ||
 	    count(options, &task, &child, &run, &error) < 0 ||
@@ -148,7 +148,7 @@ static int run_stat(int argc, char **argv)
 		  "Count this running process and its children." },
 		{ "duration", 'd', FLAG_SECONDS, &options.duration_ns, "TIME",
 		  "Stop after this long, and end CMD." },
-		METRIC_SETS_FLAG(&options.tables),
+		METRIC_FLAGS(&options.tables),
 		PMU_CONFIG_FLAG(&options.tables),
 		{ "output", 'o', FLAG_TEXT, &options.output, "FILE",
 		  "Where to write the result (default: standard error for the text about CMD, else standard "

@@ -119,7 +119,7 @@ static void read_core(const struct span *span, struct core_summary *core)
 		buf_clear(&name);
 		buf_printf(&name, "pmu_%s", vocabulary[word].name);
 		key.name = name.data;
-		readings_set(&core->readings, vocabulary[word].name, exposition_value(span->newer, &key));
+		readings_set(&core->readings, vocabulary[word].name, exposition_value(span->newer, &key), 0);
 	}
 	exposition_foreach(series, span->newer, "pmu_metric_value")
 		if (is_of_core(series, core) && series->metric && vocabulary_find(series->metric) < 0)

@@ -1,0 +1,159 @@
+#include "pmu/domain.h"
+
+#include "base/mem.h"
+#include "perf/group.h"
+#include "table/write.h"
+
+enum { FEWEST_COUNTERS_TO_SPARE_ONE = 6 };
+
+struct event_check {
+	struct domain *domain;
+	struct error reason;
+	struct error *error;
+	int fault; /* one that is no property of the event, and fails the whole domain */
+};
+
+int domain_first_online_cpu(const struct domain *domain)
+{
+	cpulist_foreach(cpu, &domain->cpus)
+		if (cpulist_has(&domain->context->online, cpu))
+			return cpu;
+	return cpulist_next(&domain->cpus, 0);
+}
+
+static bool happens_in_kernel(const struct domain *domain, const struct perf_event_attr *attr)
+{
+	return attr->exclude_user ||
+	       (domain->kind == DOMAIN_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+						    attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+						    attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+static const char *why_missing(void *context, const struct event *event)
+{
+	struct event_check *check = context;
+	const struct domain *domain = check->domain;
+	struct perf_event_attr attr;
+	int r = pmu_encode_event(domain->pmu, event, &attr, &check->reason);
+
+	if (r == -ERANGE && !check->fault)
+		check->fault = error_set(check->error, r, "table '%s', event '%s': %s. Correct its code.",
+					 domain->table->name, event->name, check->reason.message);
+	if (r < 0 || check->fault)
+		return check->reason.message;
+
+	const char *unlisted = core_pmu_why_missing(domain->pmu, event);
+
+	if (unlisted)
+		return unlisted;
+	if (domain->context->options->user_only && happens_in_kernel(domain, &attr))
+		return "only user time may be counted";
+
+	int fd = group_open_event(domain->context->host, &attr, domain_first_online_cpu(domain), -1);
+
+	perf_close(fd);
+	if (fd >= 0)
+		return NULL;
+	if (fd == -EPERM && domain->kind == DOMAIN_UNCORE)
+		return "it may not be opened; the daemon opens no probes and no traces";
+	if (fd != -ENOENT && fd != -EINVAL && fd != -EOPNOTSUPP)
+		check->fault = host_explain_open_error(domain->context->host, fd, true, check->error);
+	error_format(&check->reason, "the kernel refuses it (%s)", strerror(-fd));
+	return check->reason.message;
+}
+
+int domain_select(struct domain *domain, const struct domain_context *context, struct error *error)
+{
+	struct event_check check = { .domain = domain, .error = error };
+	struct selection_request request = {
+		.table = domain->table,
+		.core = domain->identity,
+		.choice = context->options->choice,
+		.pmu = domain->kind == DOMAIN_CORE ? NULL : domain->pmu->name,
+		.identifier = domain->pmu->identifier,
+		.why_missing = why_missing,
+		.context = &check,
+	};
+
+	domain->context = context;
+
+	int r = selection_new(&request, &domain->selection, error);
+
+	if (r < 0 || check.fault)
+		return r < 0 ? r : check.fault;
+	domain->attrs = xcalloc(domain->selection->n_events, sizeof(*domain->attrs));
+	for (size_t i = 0; r == 0 && i < domain->selection->n_events; i++)
+		r = pmu_encode_event(domain->pmu, domain->selection->events[i], &domain->attrs[i], error);
+	return r;
+}
+
+/* The kernel serves CPU-wide events first, so a full PMU would leave a colleague's `perf stat` with nothing.
+ */
+unsigned domain_usable_counters(const struct domain *domain, unsigned running, int cpu)
+{
+	const struct counting_options *options = domain->context->options;
+	int spare = options->spare_counters;
+
+	if (domain->kind != DOMAIN_CORE || running == 0)
+		return running;
+	for (size_t i = 0; cpu >= 0 && i < options->n_spare_rules; i++)
+		if (cpulist_has(&options->spare_rules[i].cpus, cpu))
+			spare = options->spare_rules[i].counters;
+	if (spare == SPARE_COUNTERS_AUTO)
+		spare = running >= FEWEST_COUNTERS_TO_SPARE_ONE;
+	return (unsigned)MAX((int)running - spare, 1);
+}
+
+bool domain_covers(const struct domain *domain, const struct domain *wanted)
+{
+	CLEANUP(buf_release) struct buf ours = { 0 }, theirs = { 0 };
+	struct cpulist uncovered = wanted->cpus;
+
+	cpulist_subtract(&uncovered, &domain->cpus);
+	if (!text_equal(domain->pmu->name, wanted->pmu->name) || domain->pmu->type != wanted->pmu->type ||
+	    !text_equal(domain->core, wanted->core) || cpulist_count(&uncovered) > 0 ||
+	    domain->selection->n_events != wanted->selection->n_events ||
+	    domain->selection->n_metrics != wanted->selection->n_metrics)
+		return false;
+	for (size_t m = 0; m < domain->selection->n_metrics; m++)
+		if (domain->selection->metrics[m].metric->from_config !=
+		    wanted->selection->metrics[m].metric->from_config)
+			return false;
+	tables_write((const struct table *[]){ domain->table }, 1, &ours);
+	tables_write((const struct table *[]){ wanted->table }, 1, &theirs);
+	return text_equal(buf_text(&ours), buf_text(&theirs));
+}
+
+void domain_free(struct domain *domain)
+{
+	if (!domain)
+		return;
+	free(domain->attrs);
+	selection_free(domain->selection);
+	table_free(domain->table);
+	pmu_free(domain->pmu);
+	free(domain->core);
+	free(domain);
+}
+
+const char *domain_why_idle(const struct domain *domain, const struct budget *budget)
+{
+	if (domain->selection->n_events == 0)
+		return "the kernel has a PMU driver, but refuses every hardware event. In a virtual machine, "
+		       "turn on its virtual PMU.";
+	if (budget && budget->counts_nothing)
+		return "the hypervisor's counters run but count next to nothing. Use an instance type that "
+		       "offers the PMU.";
+	if (budget && budget->runs == 0)
+		return "another user holds every counter. Stop it; the daemon looks again each minute.";
+	return NULL;
+}
+
+const char *why_no_core_pmu(const struct topology *topology)
+{
+	if (topology->virtualized)
+		return "this virtual machine has no PMU. Turn on its virtual PMU, or use an instance type "
+		       "that offers one.";
+	return "the kernel has no PMU for these CPUs. In a virtual machine, turn on its virtual PMU; on a "
+	       "board, check that the device tree or ACPI describes it.";
+}

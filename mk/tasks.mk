@@ -7,13 +7,21 @@ TEST_PACKAGES := cross vm deb rpm fuzz 'test*'
 BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
 WITH_SUPPORT := PYTHONPATH=tests BUILD=$(BUILD) $(PYTHON)
 
-.PHONY: run test bench demo conformance
+.PHONY: run check test bench demo conformance docs
 
 # Counting on every CPU takes root; the process that serves drops it at once.
 run:
 	@$(NEED)
 	+@$(SUBMAKE) -s all
 	scripts/as-root $(BUILD)/pmu-exporter $(if $(findstring --web.listen-address,$(ARGS)),,--web.listen-address=localhost:10074) $(ARGS)
+
+# The quick tests, without root, a VM or a browser.
+check:
+	@$(NEED) test test-http test-import test-tables
+	@BUILD=$(BUILD) $(PYTHON) scripts/check.py check
+
+docs:
+	$(PYTHON) scripts/list_series.py > docs/series.md
 
 test:
 	@$(NEED) $(TEST_PACKAGES)

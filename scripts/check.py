@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Runs the project's checks, one on each core, and ends with the total of their tests.
 
-    check.py STAGE...    `test` stands for the stages of `make test`, and `all` for those of CI
+    check.py STAGE...    `check` and `test` stand for the stages of those make targets, `all` for CI's
 """
 import concurrent.futures
 import dataclasses

@@ -38,7 +38,7 @@ def commands(folder: Path) -> dict[str, list[str]]:
     subprocess.run(["gcc", "-E", "-D_GNU_SOURCE", f"-I{ROOT}/src", ROOT / "src/plan/plan.c", "-o", folder / "source.i"],
                    check=True)
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
-    return {"compiler": [cc1, "-quiet", "-O2", "-fpreprocessed", "source.i"],
+    return {"compiler": [cc1, "-quiet", "-O2", "-fpreprocessed", "source.i", "-o", "source.s"],
             "database": ["sqlite3", ":memory:", QUERIES],
             "compressor": ["xz", "-6", "-c", "mixed"],
             "interpreter": [sys.executable, "-I", "-c", SCRIPT],

@@ -1,34 +1,38 @@
-"""What the dashboards say about the daemon's metrics. The limits are those of src/analysis/readings.c."""
+"""What the dashboards say about the daemon's metrics."""
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from .grafana import Json
 from .panels import SHARE, Help, Looks, Query, Steps, graph
+
+LIMITS = {name: float(limit) for name, limit in re.findall(
+    r"^LIMIT\((\w+), (.+)\)$", (Path(__file__).parents[2] / "src/analysis/limits.def").read_text(), re.M)}
 
 
 @dataclass
 class Metric:
     title: str
-    high: float | None = None
     colour: str = ""
 
 
 METRICS = {
-    "topdown_retiring_ratio": Metric("Retiring", None, "green"),
-    "topdown_bad_speculation_ratio": Metric("Bad speculation", 0.15, "red"),
-    "topdown_frontend_bound_ratio": Metric("Frontend bound", 0.25, "purple"),
-    "topdown_backend_bound_ratio": Metric("Backend bound", 0.4, "orange"),
-    "frontend_stall_ratio": Metric("Frontend stalls", 0.2, "purple"),
-    "backend_stall_ratio": Metric("Backend stalls", 0.3, "orange"),
-    "backend_memory_stall_ratio": Metric("Memory stalls", 0.2, "blue"),
-    "kernel_cycles_ratio": Metric("Kernel cycles", 0.5),
-    "l1i_mpki": Metric("L1 instruction MPKI", 20),
-    "l1d_mpki": Metric("L1 data MPKI", 20),
-    "l2_mpki": Metric("L2 MPKI", 10),
-    "llc_read_mpki": Metric("Last-level MPKI", 5),
-    "itlb_mpki": Metric("Instruction TLB MPKI", 0.5),
-    "dtlb_mpki": Metric("Data TLB MPKI", 2),
-    "branch_mpki": Metric("Branch MPKI", 10),
+    "topdown_retiring_ratio": Metric("Retiring", "green"),
+    "topdown_bad_speculation_ratio": Metric("Bad speculation", "red"),
+    "topdown_frontend_bound_ratio": Metric("Frontend bound", "purple"),
+    "topdown_backend_bound_ratio": Metric("Backend bound", "orange"),
+    "frontend_stall_ratio": Metric("Frontend stalls", "purple"),
+    "backend_stall_ratio": Metric("Backend stalls", "orange"),
+    "backend_memory_stall_ratio": Metric("Memory stalls", "blue"),
+    "kernel_cycles_ratio": Metric("Kernel cycles"),
+    "l1i_mpki": Metric("L1 instruction MPKI"),
+    "l1d_mpki": Metric("L1 data MPKI"),
+    "l2_mpki": Metric("L2 MPKI"),
+    "llc_read_mpki": Metric("Last-level MPKI"),
+    "itlb_mpki": Metric("Instruction TLB MPKI"),
+    "dtlb_mpki": Metric("Data TLB MPKI"),
+    "branch_mpki": Metric("Branch MPKI"),
 }
 TOPDOWN = [name for name in METRICS if name.startswith("topdown_")]
 STALLS = ["frontend_stall_ratio", "backend_stall_ratio"]
@@ -52,12 +56,12 @@ BANDWIDTH = ("Bytes a second to and from DRAM.",
 def limits(*names: str) -> str:
     """As in "L2 MPKI over 10, Backend stalls over 30%."."""
     parts = [f"{METRICS[name].title} over {high:{'.0%' if name.endswith('_ratio') else 'g'}}"
-             for name in names if (high := METRICS[name].high)]
+             for name in names if (high := LIMITS.get(name))]
     return ", ".join(parts) + "."
 
 
 def steps(name: str) -> Steps:
-    return ((None, "text"), (METRICS[name].high, "orange"))
+    return ((None, "text"), (LIMITS[name], "orange"))
 
 
 def looks(names: Sequence[str]) -> list[Looks]:

@@ -7,26 +7,13 @@
 #define IDLE_CYCLES_PER_HOST 200e6
 #define IDLE_CYCLES_PER_CPU 10e6
 
-/* docs/reading-the-numbers.md gives the same figures. */
 static const struct {
 	const char *metric;
 	double limit;
 } rules_of_thumb[] = {
-	{ "kernel_cycles_ratio", 0.5 },
-	{ "topdown_bad_speculation_ratio", 0.15 },
-	{ "topdown_frontend_bound_ratio", 0.25 },
-	{ "topdown_backend_bound_ratio", 0.4 },
-	{ "frontend_stall_ratio", 0.2 },
-	{ "backend_stall_ratio", 0.3 },
-	{ "backend_memory_stall_ratio", 0.2 },
-	{ "branch_mpki", 10 },
-	{ "speculated_branch_mpki", 10 },
-	{ "l1i_mpki", 20 },
-	{ "l1d_mpki", 20 },
-	{ "l2_mpki", 10 },
-	{ "llc_read_mpki", 5 },
-	{ "itlb_mpki", 0.5 },
-	{ "dtlb_mpki", 2 },
+#define LIMIT(metric, limit) { #metric, limit },
+#include "analysis/limits.def"
+#undef LIMIT
 };
 
 const struct topdown_part topdown_parts[TOPDOWN_PARTS] = {

@@ -4,8 +4,16 @@
  */
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <unistd.h>
 
+#include "base/log.h"
 #include "base/mem.h"
+
+void out_of_memory(void)
+{
+	log_error("out of memory. Free some, or raise this process's memory limit.");
+	_exit(EXIT_FAILURE);
+}
 
 #ifndef __has_feature
 #define __has_feature(feature) 0
@@ -19,9 +27,6 @@ static void *(*next_malloc)(size_t size);
 static void *(*next_calloc)(size_t count, size_t size);
 static void *(*next_realloc)(void *old, size_t size);
 
-/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's own name. */
-void *__libc_calloc(size_t count, size_t size);
-
 /* The first allocation comes before any thread. An old dlsym() asks for memory, and does without. */
 static bool find_allocator(void)
 {
@@ -31,8 +36,7 @@ static bool find_allocator(void)
 		return false;
 	is_looking = true;
 	next_malloc = dlsym(RTLD_NEXT, "malloc");
-	/* libc's calloc() is weak too, so ours stays in a static link, where dlsym() finds nothing. */
-	next_calloc = dlsym(RTLD_NEXT, "calloc") ?: (void *)__libc_calloc;
+	next_calloc = dlsym(RTLD_NEXT, "calloc");
 	next_realloc = dlsym(RTLD_NEXT, "realloc");
 	return true;
 }
@@ -44,18 +48,17 @@ static void *granted(void *block, bool is_empty)
 	return block;
 }
 
-/* Weak, so that a static link takes libc's. */
-__attribute__((weak)) void *malloc(size_t size)
+void *malloc(size_t size)
 {
 	return next_malloc || find_allocator() ? granted(next_malloc(size), !size) : NULL;
 }
 
-__attribute__((weak)) void *calloc(size_t nmemb, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
 	return next_calloc || find_allocator() ? granted(next_calloc(nmemb, size), !nmemb || !size) : NULL;
 }
 
-__attribute__((weak)) void *realloc(void *ptr, size_t size)
+void *realloc(void *ptr, size_t size)
 {
 	return next_realloc || find_allocator() ? granted(next_realloc(ptr, size), !size) : NULL;
 }

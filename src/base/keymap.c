@@ -65,6 +65,11 @@ uint32_t keymap_number(struct keymap *map, uint64_t first, uint64_t second)
 	return slot->number_plus_one - 1;
 }
 
+long keymap_find(const struct keymap *map, uint64_t first, uint64_t second)
+{
+	return map->slots ? (long)find_slot(map, first, second)->number_plus_one - 1 : -1;
+}
+
 void keymap_release(struct keymap *map)
 {
 	free(map->slots);

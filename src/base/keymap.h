@@ -12,6 +12,10 @@ struct keymap {
 
 /* Returns the pair's number. A new pair gets the `count` that the map had. */
 uint32_t keymap_number(struct keymap *map, uint64_t first, uint64_t second);
+
+/* The pair's number, or -1 if it has none. */
+long keymap_find(const struct keymap *map, uint64_t first, uint64_t second);
+
 void keymap_release(struct keymap *map);
 
 /* Starts to fetch the memory that keymap_number() will read. */

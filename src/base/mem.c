@@ -4,15 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
-
-#include "base/log.h"
-
-void out_of_memory(void)
-{
-	log_error("out of memory. Free some, or raise this process's memory limit.");
-	_exit(EXIT_FAILURE);
-}
 
 static void *checked(void *pointer)
 {

@@ -204,7 +204,7 @@ bool cgroup_monitor_can_count(struct cgroup_monitor *monitor)
 	int r = cgroup_check_support(monitor->host, &why, &fix);
 
 	if (r == 0 || r == -EAGAIN)
-		monitor->root = cgroup_find_root(monitor->host);
+		monitor->root = host_cgroup_root(monitor->host);
 	if (!monitor->root) {
 		note_why_not(monitor, &why, fix);
 		return false;

@@ -4,7 +4,7 @@
 
 enum { MOST_WAITING = 1024 };
 
-struct node {
+struct cgroup_node {
 	cgroup_id id;
 	struct account *account; /* NULL if nothing matches, or it has no path and no room to wait */
 	bool has_path;
@@ -70,7 +70,7 @@ static void close_unkept_accounts(struct registry *registry)
 	size_t n_kept = 0;
 
 	for (size_t i = 0; i < registry->n_nodes; i++) {
-		struct node *node = &registry->nodes[i];
+		struct cgroup_node *node = &registry->nodes[i];
 
 		/* If it still runs, where the walk cannot see it, its time is reported as unknown. */
 		if (node->account && !node->account->is_kept) {
@@ -121,7 +121,7 @@ void registry_release(struct registry *registry)
 /* Nodes. */
 
 /* The result lasts until the next call. */
-static struct node *node_of(struct registry *registry, cgroup_id id, bool *is_new)
+static struct cgroup_node *node_of(struct registry *registry, cgroup_id id, bool *is_new)
 {
 	size_t number = keymap_number(&registry->numbers, id, 0);
 
@@ -134,7 +134,7 @@ static struct node *node_of(struct registry *registry, cgroup_id id, bool *is_ne
 void registry_charge(struct registry *registry, cgroup_id id, size_t layout, const struct count_delta *delta)
 {
 	bool is_new;
-	struct node *node = node_of(registry, id, &is_new);
+	struct cgroup_node *node = node_of(registry, id, &is_new);
 
 	if (is_new) {
 		node->account = registry->n_waiting < MOST_WAITING ? open_account(registry, "", 0) : NULL;
@@ -150,20 +150,22 @@ void registry_charge(struct registry *registry, cgroup_id id, size_t layout, con
 }
 
 /* An account that waited is left for the next walk to close. */
-static void give_path(struct registry *registry, struct node *node, const char *path)
+static void give_path(struct registry *registry, struct cgroup_node *node, const char *path)
 {
 	struct account *waiting = node->has_path ? NULL : node->account,
 		       *account = account_for(registry, path);
 
 	for (size_t s = 0; waiting && account && s < registry->n_layouts; s++)
 		cgroup_totals_merge(&account->totals[s], &registry->layouts[s], &waiting->totals[s]);
-	*node = (struct node){ .id = node->id, .account = account, .has_path = true, .is_fresh = true };
+	*node = (struct cgroup_node){
+		.id = node->id, .account = account, .has_path = true, .is_fresh = true
+	};
 }
 
 void registry_learn(struct registry *registry, cgroup_id id, const char *path)
 {
 	bool is_new;
-	struct node *node = node_of(registry, id, &is_new);
+	struct cgroup_node *node = node_of(registry, id, &is_new);
 
 	if (!node->has_path)
 		give_path(registry, node, path);
@@ -198,7 +200,7 @@ static void give_up_waiting(struct registry *registry)
 /* A fresh node that the walk did not list stays until the next: a ring or a claim may still name it. */
 static void drop_stale_nodes(struct registry *registry, const struct cgroup_tree *tree)
 {
-	CLEANUP(freep) struct node *old = TAKE_PTR(registry->nodes);
+	CLEANUP(freep) struct cgroup_node *old = TAKE_PTR(registry->nodes);
 	size_t n_old = registry->n_nodes;
 	bool is_new;
 
@@ -210,7 +212,7 @@ static void drop_stale_nodes(struct registry *registry, const struct cgroup_tree
 		if (!old[i].is_fresh)
 			continue;
 
-		struct node *node = node_of(registry, old[i].id, &is_new);
+		struct cgroup_node *node = node_of(registry, old[i].id, &is_new);
 
 		*node = old[i];
 		node->is_fresh = !is_new;

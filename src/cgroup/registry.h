@@ -37,7 +37,7 @@ struct registry {
 	size_t n_over_limit;
 
 	struct keymap numbers; /* from an id to its node */
-	struct node *nodes;
+	struct cgroup_node *nodes;
 	size_t n_nodes;
 	bool wants_walk;
 };

@@ -5,17 +5,6 @@
 #include "cgroup/events.h"
 #include "host/topology.h"
 
-char *cgroup_find_root(const struct host *host)
-{
-	/* The second is systemd's place for it beside the v1 controllers. */
-	static const char *const folders[] = { "fs/cgroup", "fs/cgroup/unified" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		if (host_has(host->sysfs, "%s/cgroup.controllers", folders[i]))
-			return xasprintf("%s/%s", host->sysfs, folders[i]);
-	return NULL;
-}
-
 /* Beside v1 controllers the list is empty too, but mounting those has had the same effect. */
 bool cgroup_tree_is_dormant(const struct host *host)
 {
@@ -28,7 +17,7 @@ bool cgroup_tree_is_dormant(const struct host *host)
 
 static int check_tree(const struct host *host, struct error *why, const char **fix)
 {
-	CLEANUP(freep) char *root = cgroup_find_root(host);
+	CLEANUP(freep) char *root = host_cgroup_root(host);
 
 	if (!root) {
 		*fix = "Boot with systemd.unified_cgroup_hierarchy=1. In a container, mount the host's /sys "

@@ -3,9 +3,6 @@
 
 #include "host/host.h"
 
-/* The folder of the cgroup v2 tree, for the caller to free; NULL if it is not mounted. */
-char *cgroup_find_root(const struct host *host);
-
 /*
  * Linux gives cgroups their perf_event state only once some controller has been enabled below the root, as
  * systemd does at boot. Until then no switch is sampled, and every cgroup would seem idle.

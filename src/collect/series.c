@@ -107,11 +107,26 @@ static void write_metric_part(const struct scrape_part *part)
 	}
 }
 
+/* More digits of an error would only be noise, which compresses badly. */
+static double round_to_two_digits(double value)
+{
+	double scale = value > 0 ? pow(10, 1 - floor(log10(value))) : 1;
+
+	return ceil(value * scale) / scale;
+}
+
 static void write_variances(const struct scrape_part *part)
 {
 	for (size_t m = 0; m < part->selection->n_metrics; m++)
 		if (totals_count_metric(part->totals, m))
 			write_for_metric(part, m, part->totals->metrics[m].variance);
+}
+
+static void write_margins(const struct scrape_part *part)
+{
+	for (size_t m = 0; m < part->selection->n_metrics; m++)
+		if (part->totals->metrics[m].variance > 0 && totals_count_metric(part->totals, m))
+			write_for_metric(part, m, round_to_two_digits(totals_metric_margin(part->totals, m)));
 }
 
 static void write_metric_info(const struct scrape_part *part)
@@ -210,6 +225,7 @@ static void write_counts(const struct sampler *sampler, struct expose *expose)
 	for (int part = 0; part < N_METRIC_PARTS; part++)
 		write_family(sampler, expose, parts[part], write_metric_part, part);
 	write_family(sampler, expose, SERIES_VARIANCE, write_variances, 0);
+	write_family(sampler, expose, SERIES_MARGIN, write_margins, 0);
 	write_family(sampler, expose, SERIES_METRIC_INFO, write_metric_info, 0);
 	if (per_cpu != PER_CPU_NONE)
 		write_family(sampler, expose, SERIES_CPU_EVENTS, write_cpu_events, (int)per_cpu);

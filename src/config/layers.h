@@ -1,7 +1,9 @@
 /* Inside a config: its files as layers, and the table that they make for a core. */
 #pragma once
 
-#include "config/config.h"
+#include "base/buf.h"
+#include "table/cores.h"
+#include "table/findings.h"
 
 struct layer {
 	char *path;

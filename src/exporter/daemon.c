@@ -153,13 +153,14 @@ static int64_t tick_service(void *context, int64_t now_ns)
 	struct daemon *daemon = context;
 
 	if (now_ns >= daemon->next_status_ns) {
-		CLEANUP(buf_release) struct buf status = { 0 };
+		struct buf *status = &daemon->service.status;
 
 		daemon->next_status_ns = now_ns + STATUS_INTERVAL_NS;
-		sampler_describe(daemon->collector->sampler, &status);
+		buf_clear(status);
+		sampler_describe(daemon->collector->sampler, status);
 		if (daemon->reload_fault)
-			buf_add_text(&status, "; the last reload failed");
-		service_set_status(&daemon->service, buf_text(&status));
+			buf_add_text(status, "; the last reload failed");
+		service_send_status(&daemon->service);
 		if (!daemon->has_reported_ready)
 			service_ready();
 		daemon->has_reported_ready = true;

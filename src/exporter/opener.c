@@ -110,7 +110,7 @@ static void close_needless_first_reads(struct opener *opener)
 	}
 }
 
-static int fork_opener(struct opener *opener, const struct host *host, const struct account *account)
+static int fork_opener(struct opener *opener, const struct host *host, const struct system_user *account)
 {
 	int sockets[2], pipe_ends[2];
 
@@ -133,7 +133,7 @@ static int fork_opener(struct opener *opener, const struct host *host, const str
 	return opener->pid < 0 ? negative_errno() : 0;
 }
 
-static int launch(struct opener *opener, const struct host *host, const struct account *account,
+static int launch(struct opener *opener, const struct host *host, const struct system_user *account,
 		  struct error *error)
 {
 	struct opener_greeting greeting;
@@ -153,8 +153,8 @@ static int launch(struct opener *opener, const struct host *host, const struct a
 int opener_start(struct host *host, const char *user, unsigned grants, const struct strings *files,
 		 struct opener **opener, struct error *error)
 {
-	struct account found;
-	const struct account *account = getuid() == 0 || geteuid() == 0 ? &found : NULL;
+	struct system_user found;
+	const struct system_user *account = getuid() == 0 || geteuid() == 0 ? &found : NULL;
 	int r = account ? privileges_find_account(user ? user : OPENER_DEFAULT_USER, &found, error) : 0;
 
 	if (r < 0)

@@ -14,7 +14,7 @@ int channel_receive(int channel, void *message, size_t size, int *fd);
 struct opener_setup {
 	const struct host *host;
 	const struct strings *files;
-	const struct account *account; /* or NULL, to stay who it is */
+	const struct system_user *account; /* or NULL, to stay who it is */
 	unsigned grants;
 	int channel, life_fd; /* every other descriptor is closed */
 };

@@ -26,7 +26,7 @@ static bool parse_id(const char *text, uint32_t *id)
 	return true;
 }
 
-static bool parse_ids(const char *user, struct account *account)
+static bool parse_ids(const char *user, struct system_user *account)
 {
 	CLEANUP(freep) char *copy = xstrdup(user);
 	char *rest = copy;
@@ -43,9 +43,9 @@ static bool parse_ids(const char *user, struct account *account)
 	return true;
 }
 
-int privileges_find_account(const char *user, struct account *account, struct error *error)
+int privileges_find_account(const char *user, struct system_user *account, struct error *error)
 {
-	struct account found = { 0 };
+	struct system_user found = { 0 };
 
 	if (text_equal(user, "root") || parse_ids(user, &found)) {
 		*account = found;
@@ -67,7 +67,7 @@ int privileges_find_account(const char *user, struct account *account, struct er
 	return 0;
 }
 
-static int become(const struct account *account)
+static int become(const struct system_user *account)
 {
 	if (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0 ||
 	    (account->name[0] ? initgroups(account->name, account->gid) : setgroups(0, NULL)) < 0 ||
@@ -132,7 +132,7 @@ static void refuse_new_code(void)
 		prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0);
 }
 
-int privileges_drop(const struct account *account, uint64_t kept, struct error *error)
+int privileges_drop(const struct system_user *account, uint64_t kept, struct error *error)
 {
 	refuse_new_code();
 	shrink_bounding_set(kept);

@@ -18,6 +18,7 @@ void service_init(struct service *service)
 void service_release(struct service *service)
 {
 	buf_release(&service->status);
+	buf_release(&service->sent_status);
 }
 
 bool service_is_supervised(void)
@@ -40,13 +41,13 @@ void service_stopping(void)
 	sd_notify(0, "STOPPING=1");
 }
 
-void service_set_status(struct service *service, const char *status)
+void service_send_status(struct service *service)
 {
-	if (text_equal(status, service->status.data))
+	if (text_equal(buf_text(&service->status), service->sent_status.data))
 		return;
-	buf_clear(&service->status);
-	buf_add_text(&service->status, status);
-	sd_notifyf(0, "STATUS=%s", status);
+	buf_clear(&service->sent_status);
+	buf_add_text(&service->sent_status, buf_text(&service->status));
+	sd_notifyf(0, "STATUS=%s", buf_text(&service->status));
 }
 
 int64_t service_tick(struct service *service, int64_t now_ns)

@@ -8,7 +8,7 @@
 /* Start it zeroed. */
 struct service {
 	int64_t watchdog_interval_ns, next_ping_ns;
-	struct buf status; /* the last one sent */
+	struct buf status, sent_status; /* the last one sent */
 };
 
 void service_init(struct service *service);
@@ -21,8 +21,8 @@ void service_ready(void);
 void service_reloading(void);
 void service_stopping(void);
 
-/* Sends the status line if it has changed. */
-void service_set_status(struct service *service, const char *status);
+/* Sends `status`, if it has changed. */
+void service_send_status(struct service *service);
 
 /* Pings the watchdog when that is due or nearly so. Returns the latest time for the next call. */
 int64_t service_tick(struct service *service, int64_t now_ns);

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "heat/jit_map.h"
 #include "heat/native.h"
+#include "perf/sampled_event.h"
 
 #define LARGEST_MAP ((size_t)1 << 30)
 
@@ -197,7 +198,7 @@ int heat_build(const struct heat_build *request, struct lines *samples, struct h
 	sites_settle(&builder.sites, trace);
 	trace->source = xstrdup(basename(samples->path));
 	if (event && reader.has_periods && !builder.map.is_guest)
-		trace->unit = xstrdup(strstr(event, "-clock")  ? HEAT_CPU_TIME_UNIT
+		trace->unit = xstrdup(strstr(event, "-clock")  ? CPU_TIME_UNIT
 				      : reader.taken.count > 1 ? event
 							       : reader.taken.names[0]);
 	return 0;

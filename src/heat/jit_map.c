@@ -10,7 +10,7 @@ struct guest_code {
 };
 
 /* One way to turn sites' addresses into the map's. */
-struct reading {
+struct map_reading {
 	uint64_t shift;
 	bool one_module; /* the addresses are offsets, so only those in `module` count */
 	const char *module;
@@ -82,7 +82,7 @@ static size_t list_bases(const struct jit_map *map, const struct elf_image *imag
 
 /* Keeps in `best` this shift, with its best module, if that hits more samples. */
 static void try_shift(const struct jit_map *map, const struct sites *sites, bool in_chain, uint64_t shift,
-		      struct reading *best)
+		      struct map_reading *best)
 {
 	CLEANUP(keymap_release) struct keymap modules = { 0 };
 	CLEANUP(freep) uint64_t *hits = xcalloc(sites->count + 1, sizeof(*hits));
@@ -98,17 +98,17 @@ static void try_shift(const struct jit_map *map, const struct sites *sites, bool
 
 		hits[number] += site->n_samples;
 		if (hits[number] > best->n_hits)
-			*best = (struct reading){ shift, one_module, module, hits[number] };
+			*best = (struct map_reading){ shift, one_module, module, hits[number] };
 	}
 }
 
 /* Addresses are the ELF file's and need the shift, unless more of them fit the map without it. */
-static struct reading choose_reading(struct jit_map *map, const struct elf_image *image,
-				     const struct sites *sites, bool in_chain)
+static struct map_reading choose_reading(struct jit_map *map, const struct elf_image *image,
+					 const struct sites *sites, bool in_chain)
 {
 	uint64_t bases[MOST_BASES];
 	size_t count = list_bases(map, image, in_chain, bases);
-	struct reading shifted = { 0 }, unshifted = { 0 };
+	struct map_reading shifted = { 0 }, unshifted = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		try_shift(map, sites, in_chain, bases[i], &unshifted);
@@ -175,15 +175,15 @@ static uint32_t add_block(const struct jit_map *map, const struct symbol *entry,
 void jit_map_place(struct jit_map *map, const struct elf_image *image, struct sites *sites,
 		   struct heat_trace *trace)
 {
-	const struct reading readings[] = { choose_reading(map, image, sites, false),
-					    choose_reading(map, image, sites, true) };
+	const struct map_reading readings[] = { choose_reading(map, image, sites, false),
+						choose_reading(map, image, sites, true) };
 	CLEANUP(keymap_release) struct keymap hit = { 0 };
 	CLEANUP(freep) uint32_t *blocks = xcalloc(map->entries.n_symbols, sizeof(*blocks));
 
 	if (map->is_guest)
 		count_regions(map, trace);
 	for (struct site *site = sites->items; site < sites->items + sites->count; site++) {
-		const struct reading *reading = &readings[site->in_chain];
+		const struct map_reading *reading = &readings[site->in_chain];
 		const struct symbol *entry = symtab_find(&map->entries, site->address + reading->shift);
 
 		if (!entry || (reading->one_module && !text_equal(site->symbol.module, reading->module)))

@@ -13,7 +13,7 @@ struct note {
 	char *name; /* NULL if the note gives the module */
 };
 
-struct reader {
+struct trace_reader {
 	struct heat_trace *trace;
 	struct note *notes;
 	size_t n_notes;
@@ -21,7 +21,7 @@ struct reader {
 	int64_t time_ns;
 };
 
-static void reader_release(struct reader *reader)
+static void reader_release(struct trace_reader *reader)
 {
 	for (size_t i = 0; i < reader->n_notes; i++)
 		free(reader->notes[i].name);
@@ -43,7 +43,7 @@ static bool take_decimal(char **line, uint64_t *value)
 
 /* Each of these returns NULL, or what is wrong with the line. */
 
-static const char *read_sample(struct reader *reader, char *line)
+static const char *read_sample(struct trace_reader *reader, char *line)
 {
 	struct heat_trace *trace = reader->trace;
 	uint64_t delta, block, weight;
@@ -81,7 +81,7 @@ static const char *read_block(struct heat_trace *trace, char *line)
 	return NULL;
 }
 
-static bool read_note(struct reader *reader, char *line, bool is_name)
+static bool read_note(struct trace_reader *reader, char *line, bool is_name)
 {
 	struct note note = { 0 };
 
@@ -109,7 +109,7 @@ static bool replace_text(char **text, const char *value)
 	return true;
 }
 
-static bool read_metadata(struct reader *reader, char *line)
+static bool read_metadata(struct trace_reader *reader, char *line)
 {
 	struct heat_trace *trace = reader->trace;
 	const char *key = take_word(&line);
@@ -140,7 +140,7 @@ static bool read_metadata(struct reader *reader, char *line)
 	return true;
 }
 
-static const char *read_line(struct reader *reader, char *line)
+static const char *read_line(struct trace_reader *reader, char *line)
 {
 	while (*line == ' ' || *line == '\t')
 		line++;
@@ -183,7 +183,7 @@ static int read_magic(struct lines *lines, struct error *error)
 	return 0;
 }
 
-static bool apply_notes(struct reader *reader)
+static bool apply_notes(struct trace_reader *reader)
 {
 	struct heat_trace *trace = reader->trace;
 
@@ -200,7 +200,7 @@ static bool apply_notes(struct reader *reader)
 	return true;
 }
 
-static int finish(struct reader *reader, const char *path, struct error *error)
+static int finish(struct trace_reader *reader, const char *path, struct error *error)
 {
 	struct heat_trace *trace = reader->trace;
 
@@ -227,7 +227,7 @@ static int finish(struct reader *reader, const char *path, struct error *error)
  * What is left of a cut line can look whole: 1001001 becomes 100. But editors drop the last line end too. So
  * the line passes if it is the last sample announced, and no earlier weight has more digits.
  */
-static bool read_unterminated(struct reader *reader, char *line)
+static bool read_unterminated(struct trace_reader *reader, char *line)
 {
 	const struct heat_trace *trace = reader->trace;
 	uint64_t limit = 10;
@@ -245,7 +245,7 @@ static bool read_unterminated(struct reader *reader, char *line)
 
 int heat_trace_read(struct lines *lines, struct heat_trace *trace, struct error *error)
 {
-	CLEANUP(reader_release) struct reader reader = { .trace = trace };
+	CLEANUP(reader_release) struct trace_reader reader = { .trace = trace };
 	int r = read_magic(lines, error);
 	char *line;
 

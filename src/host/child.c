@@ -162,26 +162,3 @@ void child_release(struct child *child)
 	sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
 	child->started = false;
 }
-
-int process_list_threads(const struct host *host, pid_t pid, pid_t **threads, size_t *count,
-			 struct error *error)
-{
-	CLEANUP(strings_release) struct strings names = { 0 };
-	int r = host_list(&names, host->procfs, "%d/task", (int)pid);
-
-	if (r == -ENOENT || (r >= 0 && names.count == 0))
-		return error_set(error, -ESRCH, "there is no process %d. Check the number with ps.",
-				 (int)pid);
-	if (r < 0)
-		return error_set(error, r, "cannot list the threads of process %d: %s. Run as its user.",
-				 (int)pid, strerror(-r));
-	*threads = xcalloc(names.count, sizeof(**threads));
-	*count = 0;
-	for (size_t i = 0; i < names.count; i++) {
-		uint64_t thread;
-
-		if (parse_u64(names.items[i], &thread))
-			(*threads)[(*count)++] = (pid_t)thread;
-	}
-	return 0;
-}

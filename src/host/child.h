@@ -41,7 +41,3 @@ int child_wait(struct child *child);
 
 /* Ends a command that is held or still running, and gives the signals back. */
 void child_release(struct child *child);
-
-/* The threads of a process, in an array that the caller frees. -ESRCH if there is no such process. */
-int process_list_threads(const struct host *host, pid_t pid, pid_t **threads, size_t *count,
-			 struct error *error);

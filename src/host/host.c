@@ -195,3 +195,14 @@ int host_list(struct strings *names, const char *root, const char *format, ...)
 		qsort(names->items, names->count, sizeof(*names->items), compare_names);
 	return r;
 }
+
+char *host_cgroup_root(const struct host *host)
+{
+	/* The second is systemd's place for it beside the v1 controllers. */
+	static const char *const folders[] = { "fs/cgroup", "fs/cgroup/unified" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (host_has(host->sysfs, "%s/cgroup.controllers", folders[i]))
+			return xasprintf("%s/%s", host->sysfs, folders[i]);
+	return NULL;
+}

@@ -50,3 +50,6 @@ bool host_has(const char *root, const char *format, ...) PRINTF(2, 3);
 
 /* Adds a folder's entries, sorted with their numbers in order. */
 int host_list(struct strings *names, const char *root, const char *format, ...) PRINTF(3, 4);
+
+/* The folder of the cgroup v2 tree, for the caller to free; NULL if it is not mounted. */
+char *host_cgroup_root(const struct host *host);

@@ -16,12 +16,24 @@ static int result(long returned)
 	return returned < 0 ? negative_errno() : (int)returned;
 }
 
-int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd)
+static int open_with(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd,
+		     unsigned long flags)
 {
 	struct perf_event_attr sized = *attr;
 
 	sized.size = sizeof(sized);
-	return result(syscall(SYS_perf_event_open, &sized, pid, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC));
+	return result(
+		syscall(SYS_perf_event_open, &sized, pid, cpu, leader_fd, flags | PERF_FLAG_FD_CLOEXEC));
+}
+
+int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd)
+{
+	return open_with(attr, pid, cpu, leader_fd, 0);
+}
+
+int perf_open_in_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader_fd)
+{
+	return open_with(attr, cgroup_fd, cpu, leader_fd, PERF_FLAG_PID_CGROUP);
 }
 
 void perf_close(int fd)

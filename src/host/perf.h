@@ -15,6 +15,9 @@
 /* perf_event_open(), close-on-exec. Modules call host_open_event(), which may go through the opener. */
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd);
 
+/* The same for the tasks of a cgroup and its descendants. `cgroup_fd` is its folder. */
+int perf_open_in_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader_fd);
+
 /* Accepts a negative descriptor. */
 void perf_close(int fd);
 

@@ -1,8 +1,10 @@
 #include "host/process.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/mem.h"
 #include "base/parse.h"
 
@@ -86,4 +88,52 @@ bool process_has_perf_events(const struct host *host, pid_t pid)
 			return true;
 	}
 	return false;
+}
+
+int process_list_threads(const struct host *host, pid_t pid, pid_t **threads, size_t *count,
+			 struct error *error)
+{
+	CLEANUP(strings_release) struct strings names = { 0 };
+	int r = host_list(&names, host->procfs, "%d/task", (int)pid);
+
+	if (r == -ENOENT || (r >= 0 && names.count == 0))
+		return error_set(error, -ESRCH, "there is no process %d. Check the number with ps.",
+				 (int)pid);
+	if (r < 0)
+		return error_set(error, r, "cannot list the threads of process %d: %s. Run as its user.",
+				 (int)pid, strerror(-r));
+	for (size_t i = 0; i < names.count; i++) {
+		uint64_t thread;
+
+		if (parse_u64(names.items[i], &thread))
+			*ARRAY_APPEND(*threads, *count) = (pid_t)thread;
+	}
+	return 0;
+}
+
+int process_each_mapping(const struct host *host, pid_t pid,
+			 void (*take)(void *context, const struct process_mapping *mapping), void *context)
+{
+	CLEANUP(freep) char *path = xasprintf("%s/%d/maps", host->procfs, (int)pid), *line = NULL;
+	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
+
+	if (!maps)
+		return negative_errno();
+	for (size_t size = 0; getline(&line, &size, maps) > 0;) {
+		struct process_mapping mapping = { .pid = pid };
+		char access[4];
+		int path_at = 0;
+
+		*strchrnul(line, '\n') = '\0';
+		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+		if (sscanf(line,
+			   "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %" SCNx32 ":%" SCNx32 " %" SCNu64 " %n",
+			   &mapping.start, &mapping.end, access, &mapping.file_offset, &mapping.major,
+			   &mapping.minor, &mapping.inode, &path_at) != 7)
+			continue;
+		mapping.is_code = access[2] == 'x';
+		mapping.path = path_at ? line + path_at : "";
+		take(context, &mapping);
+	}
+	return 0;
 }

@@ -28,3 +28,19 @@ bool process_has_ended(const struct host *host, pid_t pid);
 
 /* False also if its descriptors are hidden from this user. */
 bool process_has_perf_events(const struct host *host, pid_t pid);
+
+/* Adds its threads to an array that ARRAY_APPEND() grows. -ESRCH if there is no such process. */
+int process_list_threads(const struct host *host, pid_t pid, pid_t **threads, size_t *count,
+			 struct error *error);
+
+struct process_mapping {
+	pid_t pid;
+	uint64_t start, end, file_offset, inode;
+	uint32_t major, minor;
+	bool is_code;
+	const char *path; /* empty for anonymous memory */
+};
+
+/* Returns 0 or -errno. */
+int process_each_mapping(const struct host *host, pid_t pid,
+			 void (*take)(void *context, const struct process_mapping *mapping), void *context);

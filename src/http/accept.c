@@ -6,23 +6,23 @@ enum { FULL_QUALITY = 1000 };
 
 enum specificity { ANY = 1, ANY_SUBTYPE, NAMED };
 
-struct word {
+struct header_word {
 	const char *start;
 	size_t length;
 };
 
 /* One element of a list, such as text/plain;version=0.0.4;q=0.5. */
 struct range {
-	struct word name, version;
+	struct header_word name, version;
 	int quality;
 };
 
-static bool word_is(struct word word, const char *text)
+static bool word_is(struct header_word word, const char *text)
 {
 	return word.length == strlen(text) && strncasecmp(word.start, text, word.length) == 0;
 }
 
-static struct word take_word(const char **cursor)
+static struct header_word take_word(const char **cursor)
 {
 	const char *start = *cursor, *end;
 
@@ -33,18 +33,18 @@ static struct word take_word(const char **cursor)
 			if (*end == '\\' && end[1])
 				end++;
 		*cursor = end + strcspn(end, ",;");
-		return (struct word){ start, (size_t)(end - start) };
+		return (struct header_word){ start, (size_t)(end - start) };
 	}
 	for (end = start; *end && *end != ',' && *end != ';' && *end != '=';)
 		end++;
 	*cursor = end;
 	while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
 		end--;
-	return (struct word){ start, (size_t)(end - start) };
+	return (struct header_word){ start, (size_t)(end - start) };
 }
 
 /* Anything but a number gives 0, so a range that we cannot read is never chosen. */
-static int parse_quality(struct word word)
+static int parse_quality(struct header_word word)
 {
 	int quality = 0, scale = FULL_QUALITY;
 
@@ -68,13 +68,13 @@ static struct range take_range(const char **cursor)
 	struct range range = { .name = take_word(cursor), .quality = FULL_QUALITY };
 
 	while (**cursor && *(*cursor)++ != ',') {
-		struct word key = take_word(cursor);
+		struct header_word key = take_word(cursor);
 
 		if (**cursor != '=')
 			continue;
 		++*cursor;
 
-		struct word value = take_word(cursor);
+		struct header_word value = take_word(cursor);
 
 		if (word_is(key, "q"))
 			range.quality = parse_quality(value);

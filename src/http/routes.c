@@ -1,4 +1,5 @@
 #include "http/routes.h"
+#include "base/text.h"
 
 #include <strings.h>
 

@@ -1,7 +1,13 @@
 /* What each path answers. */
 #pragma once
 
-#include "http/server.h"
+#include "base/error.h"
+#include "expose/snapshot.h"
+
+struct http_content {
+	struct snapshots *snapshots;
+	const atomic_bool *is_ready;
+};
 
 enum route {
 	ROUTE_METRICS = DOCUMENT_METRICS,

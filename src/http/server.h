@@ -3,14 +3,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "expose/snapshot.h"
+#include "http/routes.h"
 
 #define HTTP_DEFAULT_ADDRESS ":10074"
-
-struct http_content {
-	struct snapshots *snapshots;
-	const atomic_bool *is_ready;
-};
 
 struct http_options {
 	struct strings listen_addresses; /* none: the default port */

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "http/cipher_suites.h"
 
 struct tls {
 	unsigned references;
@@ -15,42 +16,6 @@ struct tls {
 	bool checks_sans;
 	struct strings allowed_sans, cipher_suites;
 };
-
-/* The suites that Go calls secure. GnuTLS is told the parts of a suite, not its name. */
-static const struct suite {
-	const char *name, *exchange, *cipher, *mac;
-} suites[] = {
-	{ "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "ECDHE-ECDSA", "AES-128-GCM", "AEAD" },
-	{ "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "ECDHE-RSA", "AES-128-GCM", "AEAD" },
-	{ "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384", "ECDHE-ECDSA", "AES-256-GCM", "AEAD" },
-	{ "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384", "ECDHE-RSA", "AES-256-GCM", "AEAD" },
-	{ "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256", "ECDHE-ECDSA", "CHACHA20-POLY1305", "AEAD" },
-	{ "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256", "ECDHE-RSA", "CHACHA20-POLY1305", "AEAD" },
-	{ "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA", "ECDHE-ECDSA", "AES-128-CBC", "SHA1" },
-	{ "TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA", "ECDHE-RSA", "AES-128-CBC", "SHA1" },
-	{ "TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA", "ECDHE-ECDSA", "AES-256-CBC", "SHA1" },
-	{ "TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA", "ECDHE-RSA", "AES-256-CBC", "SHA1" },
-	{ "TLS_RSA_WITH_AES_128_GCM_SHA256", "RSA", "AES-128-GCM", "AEAD" },
-	{ "TLS_RSA_WITH_AES_256_GCM_SHA384", "RSA", "AES-256-GCM", "AEAD" },
-	{ "TLS_RSA_WITH_AES_128_CBC_SHA", "RSA", "AES-128-CBC", "SHA1" },
-	{ "TLS_RSA_WITH_AES_256_CBC_SHA", "RSA", "AES-256-CBC", "SHA1" },
-	{ "TLS_AES_128_GCM_SHA256", NULL, "AES-128-GCM", "AEAD" },
-	{ "TLS_AES_256_GCM_SHA384", NULL, "AES-256-GCM", "AEAD" },
-	{ "TLS_CHACHA20_POLY1305_SHA256", NULL, "CHACHA20-POLY1305", "AEAD" },
-};
-
-static const struct suite *find_suite(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(suites); i++)
-		if (text_equal(suites[i].name, name))
-			return &suites[i];
-	return NULL;
-}
-
-bool tls_knows_cipher_suite(const char *iana_name)
-{
-	return find_suite(iana_name);
-}
 
 static void add_suite(struct buf *out, const struct suite *suite)
 {
@@ -66,18 +31,18 @@ static void add_suites(struct buf *out, const struct web_tls *config)
 
 	buf_add_text(out, ":-KX-ALL:-CIPHER-ALL:-MAC-ALL");
 	for (size_t i = 0; i < names->count; i++) {
-		const struct suite *suite = find_suite(names->items[i]);
+		const struct suite *suite = cipher_suite_find(names->items[i]);
 
 		add_suite(out, suite);
 		serves_tls13 |= text_equal(suite->mac, "AEAD");
 	}
 	/* By default, all with forward secrecy. */
-	for (size_t i = 0; i < ARRAY_SIZE(suites) && !names->count; i++)
-		if (!text_equal(suites[i].exchange, "RSA"))
-			add_suite(out, &suites[i]);
+	for (size_t i = 0; i < cipher_suite_count && !names->count; i++)
+		if (!text_equal(cipher_suites[i].exchange, "RSA"))
+			add_suite(out, &cipher_suites[i]);
 	/* The list is not meant for TLS 1.3, but GnuTLS has one list for all versions. */
 	if (names->count && !serves_tls13 && config->max_minor_version == 3)
-		add_suite(out, find_suite("TLS_AES_128_GCM_SHA256"));
+		add_suite(out, cipher_suite_find("TLS_AES_128_GCM_SHA256"));
 }
 
 static int set_priorities(struct tls *tls, const struct web_tls *config, struct error *error)
@@ -241,7 +206,7 @@ static int check_suite(gnutls_session_t session, unsigned type, unsigned when, u
 	if (gnutls_protocol_get_version(session) == GNUTLS_TLS1_3)
 		return 0;
 	for (size_t i = 0; i < tls->cipher_suites.count; i++) {
-		const struct suite *suite = find_suite(tls->cipher_suites.items[i]);
+		const struct suite *suite = cipher_suite_find(tls->cipher_suites.items[i]);
 
 		if (text_equal(suite->exchange, gnutls_kx_get_name(gnutls_kx_get(session))) &&
 		    text_equal(suite->cipher, gnutls_cipher_get_name(gnutls_cipher_get(session))))

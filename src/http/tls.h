@@ -7,8 +7,6 @@
 
 struct tls;
 
-bool tls_knows_cipher_suite(const char *iana_name);
-
 /* Reads the files that `config` names. */
 int tls_new(const struct web_tls *config, struct tls **tls, struct error *error);
 

@@ -4,18 +4,18 @@
 
 #include "base/mem.h"
 #include "base/parse.h"
-#include "http/tls.h"
+#include "http/cipher_suites.h"
 #include "http/yaml_tree.h"
 
 /* A key of a section, and where in struct web_config its reader writes. */
-struct field {
+struct web_field {
 	const char *key;
 	yaml_visitor *read;
 	size_t offset;
 };
 
-struct section {
-	const struct field *fields;
+struct web_section {
+	const struct web_field *fields;
 	struct web_config *config;
 };
 
@@ -30,15 +30,15 @@ static const char *home_of(const char *key);
 
 static int read_field(const struct yaml_item *item, void *target)
 {
-	const struct section *section = target;
-	const struct field *nearest = section->fields;
+	const struct web_section *section = target;
+	const struct web_field *nearest = section->fields;
 
-	for (const struct field *field = section->fields; field->key; field++)
+	for (const struct web_field *field = section->fields; field->key; field++)
 		if (text_equal(item->key, field->key))
 			return field->read(item, (char *)section->config + field->offset);
 	if (home_of(item->key))
 		return yaml_item_fail(item, "belongs %s. Move it there.", home_of(item->key));
-	for (const struct field *field = section->fields; field->key; field++)
+	for (const struct web_field *field = section->fields; field->key; field++)
 		if (text_distance(item->key, field->key) < text_distance(item->key, nearest->key))
 			nearest = field;
 	return yaml_item_fail(item, "unknown key. Correct it (the nearest here is %s), or remove it.",
@@ -52,9 +52,10 @@ static bool is_explicitly_empty(const struct yaml_item *item)
 	       item->node->data.mapping.pairs.start == item->node->data.mapping.pairs.top;
 }
 
-static int read_section(const struct yaml_item *item, const struct field *fields, struct web_config *config)
+static int read_section(const struct yaml_item *item, const struct web_field *fields,
+			struct web_config *config)
 {
-	return yaml_item_each_key(item, read_field, &(struct section){ fields, config });
+	return yaml_item_each_key(item, read_field, &(struct web_section){ fields, config });
 }
 
 /* Leaves `value` alone if the item is empty. */
@@ -152,7 +153,7 @@ static int add_cipher_suite(const struct yaml_item *item, void *strings)
 	const char *name;
 	int r = yaml_item_text(item, &name);
 
-	if (r == 0 && !tls_knows_cipher_suite(name))
+	if (r == 0 && !cipher_suite_find(name))
 		return yaml_item_fail(item,
 				      "'%.100s' is not supported. Use names such as "
 				      "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256.",
@@ -209,7 +210,7 @@ static const char *tls_fault(const struct web_tls *tls)
 	return NULL;
 }
 
-static const struct field tls_fields[] = {
+static const struct web_field tls_fields[] = {
 	{ "cert_file", read_path, AT(tls.cert.path) },
 	{ "key_file", read_path, AT(tls.key.path) },
 	{ "client_ca_file", read_path, AT(tls.client_ca.path) },
@@ -303,9 +304,9 @@ static int read_http2(const struct yaml_item *item, void *config)
 	return yaml_item_bool(item, &unused);
 }
 
-static const struct field http_fields[] = { { "http2", read_http2, 0 },
-					    { "headers", read_headers, 0 },
-					    { 0 } };
+static const struct web_field http_fields[] = { { "http2", read_http2, 0 },
+						{ "headers", read_headers, 0 },
+						{ 0 } };
 
 static int read_http(const struct yaml_item *item, void *config)
 {
@@ -384,7 +385,7 @@ static int read_burst(const struct yaml_item *item, void *target)
 	return r;
 }
 
-static const struct field rate_limit_fields[] = {
+static const struct web_field rate_limit_fields[] = {
 	{ "interval", read_interval, AT(rate_interval_ns) },
 	{ "burst", read_burst, AT(rate_burst) },
 	{ 0 },
@@ -401,7 +402,7 @@ static int read_rate_limit(const struct yaml_item *item, void *target)
 	return r;
 }
 
-static const struct field sections[] = {
+static const struct web_field sections[] = {
 	{ "tls_server_config", read_tls, 0 },
 	{ "http_server_config", read_http, 0 },
 	{ "basic_auth_users", read_users, 0 },
@@ -413,7 +414,7 @@ static const struct field sections[] = {
 static const char *home_of(const char *key)
 {
 	static const struct {
-		const struct field *fields;
+		const struct web_field *fields;
 		const char *place;
 	} homes[] = {
 		{ sections, "at the start of a line" },
@@ -423,7 +424,7 @@ static const char *home_of(const char *key)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++)
-		for (const struct field *field = homes[i].fields; field->key; field++)
+		for (const struct web_field *field = homes[i].fields; field->key; field++)
 			if (text_equal(key, field->key))
 				return homes[i].place;
 	return NULL;

@@ -69,14 +69,6 @@ bool pack_add_instructions(const struct pack_rules *rules, struct plan_group *gr
 	return rules->selection->instructions < 0 || pack_add(rules, group, &event, 1);
 }
 
-bool pack_group_has(const struct plan_group *group, const size_t *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (plan_group_find(group, events[i]) < 0)
-			return false;
-	return true;
-}
-
 static struct plan_group *open_group(struct packer *packer, const struct bundle *bundle)
 {
 	struct plan_group *group = &packer->groups[packer->n_groups++];
@@ -189,7 +181,7 @@ static bool is_placed(struct packer *packer, const struct bundle *bundle)
 {
 	packer->work_left -= (long)packer->n_groups;
 	for (size_t g = 0; g < packer->n_groups; g++)
-		if (pack_group_has(&packer->groups[g], bundle->events, bundle->n_events))
+		if (plan_group_has(&packer->groups[g], bundle->events, bundle->n_events))
 			return true;
 	return false;
 }

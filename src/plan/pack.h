@@ -26,7 +26,5 @@ struct plan_group pack_empty_group(const struct pack_rules *rules);
 bool pack_add(const struct pack_rules *rules, struct plan_group *group, const size_t *events, size_t count);
 bool pack_add_instructions(const struct pack_rules *rules, struct plan_group *group);
 
-bool pack_group_has(const struct plan_group *group, const size_t *events, size_t count);
-
 /* Fills in the plan's groups. Each bundle must fit a group; the hardest to place should come first. */
 void pack(const struct pack_rules *rules, const struct bundle *bundles, size_t n_bundles, struct plan *plan);

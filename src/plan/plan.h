@@ -1,7 +1,4 @@
-/*
- * The planner: puts a selection's events into groups that fit the PMU. In order of priority, all events of a
- * formula share a group; cycles, then instructions, are in every group; and the groups are few.
- */
+/* A plan: the groups in which a selection is counted, and the order of their turns. */
 #pragma once
 
 #include "table/selection.h"
@@ -41,14 +38,10 @@ struct plan {
 	size_t n_turns;
 };
 
-/*
- * `counters` is the usable budget. Where the selection has cycles it includes the cycle counter, which counts
- * nothing else, so cycles lead every group. The same input gives the same plan.
- */
-struct plan *plan_new(const struct selection *selection, unsigned counters);
 void plan_free(struct plan *plan);
 DEFINE_CLEANUP(struct plan *, plan_free)
 
 /* The position of the event in the group, or -1. */
 int plan_group_find(const struct plan_group *group, size_t event);
+bool plan_group_has(const struct plan_group *group, const size_t *events, size_t count);
 bool plan_group_has_metric(const struct plan_group *group, const struct selected_metric *metric);

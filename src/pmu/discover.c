@@ -7,14 +7,6 @@
 
 #define SOFTWARE_PMU "software"
 
-void domains_release(struct domains *domains)
-{
-	for (size_t i = 0; i < domains->count; i++)
-		domain_free(domains->items[i]);
-	free(domains->items);
-	*domains = (struct domains){ 0 };
-}
-
 struct cpulist wanted_cpus(const struct counting_options *options, const struct topology *topology)
 {
 	struct cpulist cpus = topology->present;

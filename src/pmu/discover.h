@@ -4,14 +4,6 @@
 #include "config/config.h"
 #include "pmu/domain.h"
 
-/* A list that owns its domains. Start it zeroed. */
-struct domains {
-	struct domain **items;
-	size_t count;
-};
-
-void domains_release(struct domains *domains);
-
 /* Each comes with its events selected. */
 int discover_domains(const struct domain_context *context, const struct topology *topology,
 		     const struct config *config, struct domains *domains, struct error *error);

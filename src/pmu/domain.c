@@ -157,3 +157,11 @@ const char *why_no_core_pmu(const struct topology *topology)
 	return "the kernel has no PMU for these CPUs. In a virtual machine, turn on its virtual PMU; on a "
 	       "board, check that the device tree or ACPI describes it.";
 }
+
+void domains_release(struct domains *domains)
+{
+	for (size_t i = 0; i < domains->count; i++)
+		domain_free(domains->items[i]);
+	free(domains->items);
+	*domains = (struct domains){ 0 };
+}

@@ -41,6 +41,14 @@ int domain_select(struct domain *domain, const struct domain_context *context, s
 void domain_free(struct domain *domain);
 DEFINE_CLEANUP(struct domain *, domain_free)
 
+/* A list that owns its domains. Start it zeroed. */
+struct domains {
+	struct domain **items;
+	size_t count;
+};
+
+void domains_release(struct domains *domains);
+
 /* Of the counters that run on `cpu`, those that are not left to other programs. -1 is any CPU without a rule.
  */
 unsigned domain_usable_counters(const struct domain *domain, unsigned running, int cpu);

@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "perf/group.h"
 #include "plan/counters.h"
+#include "plan/planner.h"
 
 /* The kernel rotates unpinned groups every 1 to 10 ms, and a new one queues behind all the others. */
 #define LONGEST_WAIT_FOR_A_TURN_NS (200 * NS_PER_MS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/uncore.h"
-#include "pmu/discover.h"
+#include "pmu/domain.h"
 
 /* Adds one for each PMU that --uncore or the tables of `domains` call for. Each opens its events once. */
 int uncore_add_domains(const struct domain_context *context, const struct cpulist *wanted,

@@ -14,7 +14,7 @@
 
 enum { NOT_CHOSEN = -1 };
 
-struct options {
+struct heat_build_options {
 	struct heat_build build;
 	struct host host;
 	const char *samples_path, *output, *mask;
@@ -33,8 +33,8 @@ static bool starts_with(const char *path, const char *magic)
 	return stream && fread(start, 1, sizeof(start) - 1, stream) > 0 && text_after(start, magic);
 }
 
-static int make_trace(const struct options *options, struct heat_trace *trace, struct strings *warnings,
-		      struct error *error)
+static int make_trace(const struct heat_build_options *options, struct heat_trace *trace,
+		      struct strings *warnings, struct error *error)
 {
 	if (options->is_spe) {
 		struct heat_spe_request request = { &options->host, options->samples_path,
@@ -49,7 +49,7 @@ static int make_trace(const struct options *options, struct heat_trace *trace, s
 	return r < 0 ? r : heat_build(&options->build, &samples, trace, warnings, error);
 }
 
-static int build(const struct options *options)
+static int build(const struct heat_build_options *options)
 {
 	CLEANUP(heat_trace_release) struct heat_trace trace = { 0 };
 	CLEANUP(strings_release) struct strings warnings = { 0 };
@@ -72,10 +72,10 @@ static int build(const struct options *options)
 
 static int run_heat_build(int argc, char **argv)
 {
-	struct options options = { .build.mask = HEAT_DEFAULT_MASK,
-				   .host = HOST_INIT,
-				   .address = NOT_CHOSEN,
-				   .weight = NOT_CHOSEN };
+	struct heat_build_options options = { .build.mask = HEAT_DEFAULT_MASK,
+					      .host = HOST_INIT,
+					      .address = NOT_CHOSEN,
+					      .weight = NOT_CHOSEN };
 	const struct flag flags[] = {
 		{ "output", 'o', FLAG_TEXT, &options.output, "FILE",
 		  "Write the trace here, not to standard output." },

@@ -1,18 +1,20 @@
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/flags.h"
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/parse.h"
-#include "heat/recorder.h"
+#include "heat/collector.h"
 #include "host/ring.h"
+#include "perf/sample_stream.h"
 #include "pmuctl/command.h"
 #include "pmuctl/heat_output.h"
 
 #define NO_PID UINT64_MAX
 #define LARGEST_BUFFER_KIB (1 << 20)
 
-struct options {
+struct heat_record_options {
 	struct host host;
 	const char *event, *output;
 	struct strings configs;
@@ -22,40 +24,42 @@ struct options {
 	char **command;
 };
 
-struct session {
-	const struct options *options;
-	struct record_request request;
+struct heat_recording {
+	const struct heat_record_options *options;
+	struct target target;
+	struct stream_request request;
 	struct child child;
-	struct heat_event event;
-	struct recorder *recorder;
+	struct sampled_event event;
+	struct sample_stream *stream;
 	struct heat_trace trace;
 	struct outfile file;
 	struct strings warnings;
 };
 
-static void session_release(struct session *session)
+static void session_release(struct heat_recording *session)
 {
-	recorder_free(session->recorder);
-	heat_event_release(&session->event);
+	sample_stream_free(session->stream);
+	target_release(&session->target);
+	sampled_event_release(&session->event);
 	heat_trace_release(&session->trace);
 	outfile_release(&session->file);
 	strings_release(&session->warnings);
 	child_release(&session->child);
 }
 
-static int open_named_event(struct session *session, const struct topology *topology,
+static int open_named_event(struct heat_recording *session, const struct topology *topology,
 			    const struct config *config, const char *name, struct error *error)
 {
-	heat_event_release(&session->event);
+	sampled_event_release(&session->event);
 
-	int r = heat_event_find(topology, config, name, &session->event, error);
+	int r = sampled_event_find(topology, config, name, &session->event, error);
 
-	return r < 0 ? r : recorder_open(&session->request, &session->event, &session->recorder, error);
+	return r < 0 ? r : sample_stream_open(&session->request, &session->event, &session->stream, error);
 }
 
-static int open_events(struct session *session, struct error *error)
+static int open_events(struct heat_recording *session, struct error *error)
 {
-	const struct options *options = session->options;
+	const struct heat_record_options *options = session->options;
 	CLEANUP(topology_freep) struct topology *topology = NULL;
 	CLEANUP(config_freep) struct config *config = NULL;
 	int r = topology_load(&options->host, &topology, error);
@@ -69,11 +73,11 @@ static int open_events(struct session *session, struct error *error)
 
 	/* There is no PMU, or it has no interrupt. */
 	if (!options->event && (r == -ENODEV || r == -ENOENT || r == -EOPNOTSUPP))
-		r = open_named_event(session, topology, config, HEAT_CLOCK_EVENT, error);
+		r = open_named_event(session, topology, config, CLOCK_EVENT, error);
 	return r;
 }
 
-static char *describe_source(const struct options *options)
+static char *describe_source(const struct heat_record_options *options)
 {
 	char name[64] = "";
 
@@ -87,22 +91,23 @@ static char *describe_source(const struct options *options)
 	return xstrdup(basename(options->command[0]));
 }
 
-static int start(struct session *session, struct error *error)
+static int start(struct heat_recording *session, struct error *error)
 {
-	const struct options *options = session->options;
-	bool is_held = !options->all && options->pid == NO_PID;
+	const struct heat_record_options *options = session->options;
 	int r = outfile_open(&session->file, options->output, error);
 
 	if (r == 0)
 		r = child_start(&session->child, options->command, error);
+	if (r == 0 && options->pid != NO_PID)
+		r = target_process(&session->target, &options->host, (pid_t)options->pid, error);
+	else if (options->all)
+		target_host(&session->target, &options->host);
+	else
+		target_command(&session->target, &options->host, &session->child);
 	if (r < 0)
 		return r;
-	session->request = (struct record_request){
-		.host = &options->host,
-		.pid = options->all ? RECORD_WHOLE_HOST
-		       : is_held    ? session->child.pid
-				    : (pid_t)options->pid,
-		.is_held = is_held,
+	session->request = (struct stream_request){
+		.target = &session->target,
 		.frequency = options->frequency,
 		.period = options->period,
 		.ring_size = ring_round_size((size_t)options->buffer_bytes),
@@ -114,16 +119,48 @@ static int start(struct session *session, struct error *error)
 	return r < 0 ? r : child_run(&session->child, error);
 }
 
-static int record(const struct options *options)
+static uint64_t to_unix_ms(double monotonic_seconds)
 {
-	CLEANUP(session_release) struct session session = { .options = options, .file.is_private = true };
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)(((double)now.tv_sec + ns_to_seconds(now.tv_nsec - perf_now_ns()) +
+			   monotonic_seconds) *
+			  1e3);
+}
+
+static void take_sample(void *collector, const struct tape_sample *sample)
+{
+	heat_collector_add(collector, (int64_t)sample->time_ns, sample->pid, sample->address, sample->period);
+}
+
+static int make_trace(struct heat_recording *session, struct error *error)
+{
+	struct heat_trace *trace = &session->trace;
+	CLEANUP(heat_collector_release)
+	struct heat_collector collector = { .trace = trace,
+					    .symbolizer = sample_stream_symbolizer(session->stream) };
+	int r = sample_stream_play(session->stream, take_sample, &collector, &trace->n_lost,
+				   &session->warnings, error);
+
+	if (r < 0)
+		return r;
+	heat_collector_finish(&collector);
+	trace->t0_unix_ms = to_unix_ms(trace->t0_seconds);
+	return 0;
+}
+
+static int record(const struct heat_record_options *options)
+{
+	CLEANUP(session_release)
+	struct heat_recording session = { .options = options, .file.is_private = true };
 	struct heat_trace *trace = &session.trace;
 	struct error error;
 	int r = start(&session, &error);
 
 	if (r == 0) {
-		recorder_run(session.recorder, &session.child, options->duration_ns);
-		r = recorder_finish(session.recorder, trace, &session.warnings, &error);
+		sample_stream_run(session.stream, &session.child, options->duration_ns);
+		r = make_trace(&session, &error);
 	}
 	if (r == 0) {
 		trace->unit = xstrdup(session.event.unit);
@@ -142,7 +179,7 @@ static int record(const struct options *options)
 }
 
 /* Returns NULL, or what is wrong. */
-static const char *check(const struct options *options, const struct operands *operands)
+static const char *check(const struct heat_record_options *options, const struct operands *operands)
 {
 	if (operands->count)
 		return "put -- before the command";
@@ -161,7 +198,7 @@ static const char *check(const struct options *options, const struct operands *o
 	return NULL;
 }
 
-static void options_release(struct options *options)
+static void options_release(struct heat_record_options *options)
 {
 	strings_release(&options->configs);
 }
@@ -169,11 +206,11 @@ static void options_release(struct options *options)
 static int run_heat_record(int argc, char **argv)
 {
 	CLEANUP(options_release)
-	struct options options = { .host = HOST_INIT,
-				   .output = "heat.trace",
-				   .pid = NO_PID,
-				   .frequency = 999,
-				   .buffer_bytes = 512 << 10 };
+	struct heat_record_options options = { .host = HOST_INIT,
+					       .output = "heat.trace",
+					       .pid = NO_PID,
+					       .frequency = 999,
+					       .buffer_bytes = 512 << 10 };
 	const struct flag flags[] = {
 		{ "output", 'o', FLAG_TEXT, &options.output, "FILE",
 		  "The trace to write (default heat.trace)." },

@@ -4,12 +4,13 @@
 #include <stdarg.h>
 
 #include "base/mem.h"
-#include "plan/plan.h"
+#include "plan/accuracy.h"
+#include "plan/planner.h"
 #include "table/cores.h"
 #include "table/uncore.h"
 
 enum { WIDEST_NAME = 44, NARROWEST_CODE = 12 };
-enum { SERIES_PER_EVENT = 2, SERIES_PER_METRIC = 4, SERIES_PER_CORE_TYPE = 4 };
+enum { SERIES_PER_EVENT = 2, SERIES_PER_METRIC = 5, SERIES_PER_CORE_TYPE = 4 };
 enum { SERIES_PER_UNCORE_PMU = 3, USUAL_UNCORE_COUNTERS = 4 };
 
 PRINTF(2, 0) static void add_line(struct buf *line, const char *format, va_list arguments)
@@ -264,6 +265,41 @@ static void report_other_pmus(const struct table *table)
 		report_line("Events of other PMUs (%zu) are planned apart: name one with --pmu.", elsewhere);
 }
 
+static void report_accuracy(const struct plan *plan, json_t *json)
+{
+	static const int sizes[] = { 2, 16, 192 };
+	json_t *array = add_array(json, "expected_errors");
+
+	for (size_t i = 0; plan->n_turns > 1 && i < ARRAY_SIZE(sizes); i++) {
+		int64_t slice_ns = accuracy_auto_slice_ns(plan, (size_t)sizes[i]);
+		double error = accuracy_expected_error(plan, (size_t)sizes[i], slice_ns);
+
+		if (json)
+			json_array_append_new(array,
+					      json_pack("{si sf sf}", "cpus", sizes[i], "slice_seconds",
+							ns_to_seconds(slice_ns), "miss_rate_error", error));
+		else
+			report_line("On %d CPUs, in slices of %.0f ms, expect five-minute miss rates within "
+				    "%.1f%%",
+				    sizes[i], (double)slice_ns / NS_PER_MS, 100 * error);
+	}
+}
+
+/* These also have a margin. */
+static size_t count_estimated_metrics(const struct selection *selection, const struct plan *plan)
+{
+	size_t count = 0;
+
+	for (size_t m = 0; m < selection->n_metrics; m++) {
+		bool is_exact = true;
+
+		for (size_t g = 0; g < plan->n_groups; g++)
+			is_exact &= plan_group_has_metric(&plan->groups[g], &selection->metrics[m]);
+		count += !is_exact && plan->grouping[m] != PLAN_UNCOUNTED;
+	}
+	return count;
+}
+
 int report_plan(const struct table *table, const struct core_identity *core,
 		const struct selection *selection, unsigned counters, json_t *json, struct error *error)
 {
@@ -286,10 +322,13 @@ int report_plan(const struct table *table, const struct core_identity *core,
 	n_metrics += report_grouping(selection, plan, PLAN_SPLIT, json);
 	report_grouping(selection, plan, PLAN_UNCOUNTED, json);
 	report_omissions(selection, json);
+	if (core)
+		report_accuracy(plan, json);
 	if (core && !json)
 		report_other_pmus(table);
 
 	size_t series = SERIES_PER_EVENT * selection->n_events + SERIES_PER_METRIC * n_metrics +
+			count_estimated_metrics(selection, plan) +
 			(core ? SERIES_PER_CORE_TYPE : SERIES_PER_UNCORE_PMU);
 
 	/* A total of bytes takes the place of a built-in metric's series, and is added to a config's. */

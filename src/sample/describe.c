@@ -36,18 +36,22 @@ const char *sampler_why_no_hardware(const struct sampler *sampler)
 	return reason ?: why_no_core_pmu(sampler->topology);
 }
 
+static bool is_planned(const struct plan *plan, size_t event)
+{
+	for (size_t g = 0; g < plan->n_groups; g++)
+		if (plan_group_find(&plan->groups[g], event) >= 0)
+			return true;
+	return false;
+}
+
 static void describe_rotation(const struct rotation *rotation, struct buf *out)
 {
 	const struct domain *domain = rotation->domain;
 	const struct plan *plan = rotation->plan;
-	CLEANUP(freep) bool *is_planned = xcalloc(domain->selection->n_events, sizeof(bool));
 	size_t events = 0, metrics = 0;
 
-	for (const struct plan_group *group = plan->groups; group < plan->groups + plan->n_groups; group++)
-		for (size_t i = 0; i < group->n_events; i++) {
-			events += !is_planned[group->events[i]];
-			is_planned[group->events[i]] = true;
-		}
+	for (size_t e = 0; e < domain->selection->n_events; e++)
+		events += is_planned(plan, e);
 	for (size_t m = 0; m < domain->selection->n_metrics; m++)
 		metrics += plan->grouping[m] != PLAN_UNCOUNTED;
 	buf_printf(out, "%zu %s event%s", events, domain->core ?: domain->pmu->name, plural_s(events));

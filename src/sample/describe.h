@@ -1,7 +1,7 @@
 /* The sampler's state in words, for the log, systemd and the status page. */
 #pragma once
 
-#include "sample/sampler.h"
+#include "sample/state.h"
 
 /* NULL while hardware events are counted; otherwise the cause and the fix. */
 const char *sampler_why_no_hardware(const struct sampler *sampler);

@@ -1,7 +1,7 @@
 /* Replacing rotations: at the start, on a reload, for a new CPU, and after a pause. */
 #pragma once
 
-#include "sample/sampler.h"
+#include "sample/state.h"
 
 /* Finds the domains anew, and replaces those that changed. On a fault nothing changes. */
 int rebuild_rotations(struct sampler *sampler, const struct config *config, struct error *error);

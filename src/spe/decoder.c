@@ -132,7 +132,7 @@ enum { ODD = 1, WRONG = 2, HOPELESS = 4 };
 enum { TRUSTED = 2 };
 
 /* One way to read what follows an unknown header. */
-struct reading {
+struct packet_reading {
 	size_t offset;
 	bool skips_payloads;
 	bool in_strays, has_ended, just_ended, repeats;
@@ -140,7 +140,7 @@ struct reading {
 	unsigned faults;
 };
 
-static size_t read_unknown(const struct spe_decoder *decoder, struct reading *reading, uint8_t header)
+static size_t read_unknown(const struct spe_decoder *decoder, struct packet_reading *reading, uint8_t header)
 {
 	bool trusted = decoder->trust[header] >= TRUSTED;
 
@@ -150,7 +150,7 @@ static size_t read_unknown(const struct spe_decoder *decoder, struct reading *re
 	return reading->in_strays ? 1 : 1 + payload_size(header);
 }
 
-static void read_known(struct reading *reading, const struct packet *packet)
+static void read_known(struct packet_reading *reading, const struct packet *packet)
 {
 	uint32_t bit = packet->field == NO_FIELD ? 0 : 1U << packet->field;
 
@@ -174,7 +174,7 @@ static void read_known(struct reading *reading, const struct packet *packet)
 }
 
 /* Returns false if the next packet is not all there. */
-static bool read_on(const struct spe_decoder *decoder, struct reading *reading)
+static bool read_on(const struct spe_decoder *decoder, struct packet_reading *reading)
 {
 	size_t left = (size_t)(decoder->end - decoder->at);
 
@@ -199,12 +199,13 @@ static bool read_on(const struct spe_decoder *decoder, struct reading *reading)
 }
 
 /* Follows both readings until they end a record together. Returns false if that takes more of the stream. */
-static bool compare(const struct spe_decoder *decoder, struct reading *stray, struct reading *packet)
+static bool compare(const struct spe_decoder *decoder, struct packet_reading *stray,
+		    struct packet_reading *packet)
 {
 	enum { HORIZON = SPE_LOOKAHEAD - LONGEST_PACKET };
 
 	while (!(stray->just_ended && packet->just_ended && stray->offset == packet->offset)) {
-		struct reading *behind = stray->offset < packet->offset ? stray : packet;
+		struct packet_reading *behind = stray->offset < packet->offset ? stray : packet;
 
 		if (packet->repeats || packet->faults >= HOPELESS || behind->offset >= HORIZON)
 			break;
@@ -237,8 +238,10 @@ static size_t unknown_size(struct spe_decoder *decoder)
 	if (strays == whole)
 		return whole;
 
-	struct reading stray = { .offset = strays, .in_strays = true, .present = decoder->record.present };
-	struct reading packet = { .offset = whole, .skips_payloads = true, .present = stray.present };
+	struct packet_reading stray = { .offset = strays,
+					.in_strays = true,
+					.present = decoder->record.present };
+	struct packet_reading packet = { .offset = whole, .skips_payloads = true, .present = stray.present };
 
 	if (!compare(decoder, &stray, &packet))
 		return 0;

@@ -6,7 +6,7 @@ enum { WINDOW_SIZE = 128 * 1024, PIPE_HEADER_SIZE = 16, LONGEST_FEATURE = 256 };
 
 struct scan {
 	struct spe_index *index;
-	struct window window;
+	struct file_window window;
 	uint64_t end;
 	bool end_announced; /* what the file lacks is counted already */
 	const struct spe_track *open_run;
@@ -255,7 +255,8 @@ static void scan_records(struct scan *scan, uint64_t offset)
 
 static void scan_attrs(struct scan *scan, const struct perfdata_header *header)
 {
-	CLEANUP(window_discard) struct window ids = { .input = scan->window.input, .capacity = WINDOW_SIZE };
+	CLEANUP(window_discard)
+	struct file_window ids = { .input = scan->window.input, .capacity = WINDOW_SIZE };
 	size_t attr_size = (size_t)header->attr_size - sizeof(struct perfdata_section);
 
 	for (uint64_t i = 0; i < header->attrs.size / header->attr_size; i++) {

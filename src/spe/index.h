@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include "host/host.h"
+#include "spe/file_summary.h"
 #include "spe/perfdata.h"
-#include "spe/reader.h"
 #include "spe/window.h"
 
 /* A CPU's number, or CPULIST_MAX plus the number of a thread's ring. */

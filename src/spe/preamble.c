@@ -1,19 +1,18 @@
 #include "spe/preamble.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/mman.h>
 
 #include "base/mem.h"
 #include "base/parse.h"
-#include "host/child.h"
+#include "host/process.h"
 
-struct task {
+struct task_ids {
 	int32_t pid, tid;
 };
 
 struct map {
-	struct task task;
+	struct task_ids task;
 	uint64_t start, size, file_offset;
 };
 
@@ -39,7 +38,7 @@ static void add_named(struct spe_writer *writer, uint32_t type, uint16_t misc, c
 	memcpy(record, &header, sizeof(header));
 	memcpy(record + sizeof(header), body, size);
 	memcpy(record + name_at, name, name_length);
-	memcpy(record + trailer_at, body, sizeof(struct task));
+	memcpy(record + trailer_at, body, sizeof(struct task_ids));
 	spe_writer_add(writer, (const void *)record);
 }
 
@@ -95,36 +94,26 @@ static void add_names(struct spe_writer *writer, const struct host *host, pid_t 
 		if (host_read_text(name, sizeof(name), host->procfs, "%d/task/%d/comm", pid, threads[i]) ==
 		    0) {
 			name[15] = '\0'; /* all that perf has room for */
-			add_named(writer, PERF_RECORD_COMM, 0, &(struct task){ pid, threads[i] },
-				  sizeof(struct task), name);
+			add_named(writer, PERF_RECORD_COMM, 0, &(struct task_ids){ pid, threads[i] },
+				  sizeof(struct task_ids), name);
 		}
 }
 
-static void add_code(struct spe_writer *writer, const struct host *host, pid_t pid)
+static void add_code(void *writer, const struct process_mapping *mapping)
 {
-	CLEANUP(freep) char *path = xasprintf("%s/%d/maps", host->procfs, pid);
-	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
-	char line[PATH_MAX + 128], access[5];
+	struct map2 map = { .map = { { mapping->pid, mapping->pid },
+				     mapping->start,
+				     mapping->end - mapping->start,
+				     mapping->file_offset },
+			    .major = mapping->major,
+			    .minor = mapping->minor,
+			    .inode = mapping->inode,
+			    .protection = PROT_READ | PROT_EXEC,
+			    .flags = MAP_PRIVATE };
 
-	while (maps && fgets(line, sizeof(line), maps)) {
-		struct map2 map = { .map.task = { pid, pid },
-				    .protection = PROT_READ | PROT_EXEC,
-				    .flags = MAP_PRIVATE };
-		uint64_t end;
-		int name_at = 0;
-
-		*strchrnul(line, '\n') = '\0';
-		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-		if (sscanf(line,
-			   "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %" SCNx32 ":%" SCNx32 " %" SCNu64 " %n",
-			   &map.map.start, &end, access, &map.map.file_offset, &map.major, &map.minor,
-			   &map.inode, &name_at) != 7 ||
-		    access[2] != 'x')
-			continue;
-		map.map.size = end - map.map.start;
+	if (mapping->is_code)
 		add_named(writer, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, &map, sizeof(map),
-			  name_at && line[name_at] ? line + name_at : "//anon");
-	}
+			  *mapping->path ? mapping->path : "//anon");
 }
 
 void preamble_add_processes(struct spe_writer *writer, const struct host *host)
@@ -136,6 +125,6 @@ void preamble_add_processes(struct spe_writer *writer, const struct host *host)
 	for (size_t i = 0; i < names.count; i++)
 		if (parse_u64(names.items[i], &pid) && pid <= INT_MAX) {
 			add_names(writer, host, (pid_t)pid);
-			add_code(writer, host, (pid_t)pid);
+			process_each_mapping(host, (pid_t)pid, add_code, writer);
 		}
 }

@@ -30,7 +30,7 @@ struct thread {
 struct cursor {
 	const struct spe_track *track;
 	struct spe_decoder decoder;
-	struct window bytes, switches;
+	struct file_window bytes, switches;
 	size_t chunk, cut, run;
 	uint64_t chunk_done, run_done;
 	bool was_cut;
@@ -42,7 +42,7 @@ struct cursor {
 	uint64_t next_switch_ns;
 };
 
-struct reader {
+struct spe_reader {
 	const struct spe_reading *reading;
 	struct input input;
 	struct spe_index index;
@@ -53,7 +53,7 @@ struct reader {
 	pid_t *pids[TID_LIMIT / TIDS_PER_PAGE]; /* of threads; 0 for one that is not known */
 };
 
-static void set_pid(struct reader *reader, struct thread thread)
+static void set_pid(struct spe_reader *reader, struct thread thread)
 {
 	if (thread.tid <= 0 || thread.tid >= TID_LIMIT)
 		return;
@@ -65,7 +65,7 @@ static void set_pid(struct reader *reader, struct thread thread)
 	(*page)[thread.tid % TIDS_PER_PAGE] = thread.pid;
 }
 
-static pid_t get_pid(const struct reader *reader, pid_t tid)
+static pid_t get_pid(const struct spe_reader *reader, pid_t tid)
 {
 	const pid_t *page = tid > 0 && tid < TID_LIMIT ? reader->pids[tid / TIDS_PER_PAGE] : NULL;
 
@@ -78,7 +78,7 @@ static struct thread read_thread(const uint8_t *bytes)
 }
 
 /* Notes the switch, and returns true, if it says who runs next on the cursor's CPU. */
-static bool take_switch(struct reader *reader, struct cursor *cursor, const uint8_t *record)
+static bool take_switch(struct spe_reader *reader, struct cursor *cursor, const uint8_t *record)
 {
 	struct perf_event_header header = read_header(record);
 	struct sample_id id = spe_index_sample_id(&reader->index, record, header.size);
@@ -96,7 +96,7 @@ static bool take_switch(struct reader *reader, struct cursor *cursor, const uint
 	return true;
 }
 
-static void find_next_switch(struct reader *reader, struct cursor *cursor)
+static void find_next_switch(struct spe_reader *reader, struct cursor *cursor)
 {
 	cursor->next_switch_ns = NEVER;
 	for (; cursor->run < cursor->track->n_switch_runs; cursor->run++, cursor->run_done = 0) {
@@ -129,7 +129,7 @@ static bool cut_once(struct cursor *cursor)
 }
 
 /* Gives the decoder more to do. Returns false at the end of the track. */
-static bool feed(struct reader *reader, struct cursor *cursor)
+static bool feed(struct spe_reader *reader, struct cursor *cursor)
 {
 	const struct spe_track *track = cursor->track;
 
@@ -181,7 +181,7 @@ static uint64_t ticks_to_ns(const struct perfdata_time_conv *clock, uint64_t tic
 }
 
 /* A record whose time is not known follows the one before it; with none before, it follows every change. */
-static inline void decode_next(struct reader *reader, struct cursor *cursor)
+static inline void decode_next(struct spe_reader *reader, struct cursor *cursor)
 {
 	const struct spe_record *record;
 
@@ -197,7 +197,7 @@ static inline void decode_next(struct reader *reader, struct cursor *cursor)
 			ticks_to_ns(&reader->index.clock, cursor->sample.time_ns);
 }
 
-static inline void find_thread(struct reader *reader, struct cursor *cursor)
+static inline void find_thread(struct spe_reader *reader, struct cursor *cursor)
 {
 	struct spe_sample *sample = &cursor->sample;
 	const struct spe_record *record = sample->record;
@@ -218,7 +218,7 @@ static inline void find_thread(struct reader *reader, struct cursor *cursor)
 	sample->pid = sample->tid == cursor->running.tid ? cursor->running.pid : get_pid(reader, sample->tid);
 }
 
-static void advance_all(struct reader *reader, uint64_t until_ns, bool to_the_end)
+static void advance_all(struct spe_reader *reader, uint64_t until_ns, bool to_the_end)
 {
 	for (size_t i = 0; i < reader->n_cursors; i++) {
 		struct cursor *cursor = &reader->cursors[i];
@@ -234,9 +234,10 @@ static void advance_all(struct reader *reader, uint64_t until_ns, bool to_the_en
 	}
 }
 
-static void apply_changes(struct reader *reader)
+static void apply_changes(struct spe_reader *reader)
 {
-	CLEANUP(window_discard) struct window window = { .input = &reader->input, .capacity = UINT16_MAX };
+	CLEANUP(window_discard)
+	struct file_window window = { .input = &reader->input, .capacity = UINT16_MAX };
 
 	for (size_t i = 0; i < reader->index.n_changes; i++) {
 		const struct spe_change *change = &reader->index.changes[i];
@@ -275,7 +276,7 @@ static uint32_t effective_period(const struct spe_index *index, const struct spe
 	return spe_round_period(index->period, MAX(is_relaxed ? 0 : track->min_interval, SPE_PERIOD_STEP));
 }
 
-static void start_cursor(struct reader *reader, struct cursor *cursor, const struct spe_track *track,
+static void start_cursor(struct spe_reader *reader, struct cursor *cursor, const struct spe_track *track,
 			 size_t buffer_size)
 {
 	struct spe_index *index = &reader->index;
@@ -295,7 +296,7 @@ static void start_cursor(struct reader *reader, struct cursor *cursor, const str
 	decode_next(reader, cursor);
 }
 
-static void start_cursors(struct reader *reader)
+static void start_cursors(struct spe_reader *reader)
 {
 	struct spe_track *const *tracks = reader->index.tracks;
 	size_t count = 0;
@@ -327,7 +328,7 @@ static bool made_by_this_kernel(const struct spe_index *index, const struct host
 	return kernel_symbol_address(host, index->kernel_symbol) == index->kernel_symbol_address;
 }
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct spe_reader *reader)
 {
 	progress_finish(&reader->progress);
 	for (size_t i = 0; i < reader->n_cursors; i++) {
@@ -342,10 +343,10 @@ static void reader_free(struct reader *reader)
 	free(reader);
 }
 
-DEFINE_CLEANUP(struct reader *, reader_free)
+DEFINE_CLEANUP(struct spe_reader *, reader_free)
 
 /* Any bytes decode to a few records, but those are damaged and lack the packets that every core writes. */
-static bool is_noise(const struct reader *reader, uint64_t unknown_bytes)
+static bool is_noise(const struct spe_reader *reader, uint64_t unknown_bytes)
 {
 	const struct spe_file_summary *summary = &reader->index.summary;
 
@@ -357,7 +358,7 @@ static bool is_noise(const struct reader *reader, uint64_t unknown_bytes)
 int spe_read_file(const char *path, const struct spe_reading *reading, struct spe_file_summary *summary,
 		  struct error *error)
 {
-	CLEANUP(reader_freep) struct reader *reader = xcalloc(1, sizeof(*reader));
+	CLEANUP(reader_freep) struct spe_reader *reader = xcalloc(1, sizeof(*reader));
 	struct spe_file_summary *found = &reader->index.summary;
 	int r = input_open(&reader->input, path, error)
 			?: spe_index_build(&reader->index, &reader->input, error);

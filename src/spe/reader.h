@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "spe/file_summary.h"
 #include "spe/record.h"
-#include "spe/spans.h"
 #include "symbols/symbolizer.h"
 
 struct spe_sample {
@@ -25,16 +25,6 @@ struct spe_reading {
 	struct symbolizer *symbolizer; /* is kept current for on_sample(); may be NULL */
 	const struct host *host;       /* to tell whether its kernel made the recording; may be NULL */
 	bool show_progress;            /* on standard error, once the work has taken a while */
-};
-
-struct spe_file_summary {
-	bool raw;
-	uint32_t period;
-	uint64_t records, damaged_records;
-	uint64_t skipped_bytes; /* of SPE packets and of the file around them */
-	uint64_t missing_bytes; /* that the file announces and does not hold */
-	uint64_t lost_events;   /* tracking records that the kernel dropped */
-	struct spe_spans spans;
 };
 
 /* "-" is standard input. Damage is counted in `summary`; only a file that cannot be used is an error. */

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/parse.h"
 #include "host/topology.h"
+#include "perf/target.h"
 #include "spe/period.h"
 #include "spe/preamble.h"
 #include "spe/source.h"
@@ -21,17 +22,17 @@ enum {
 
 /* One CPU's two events, which share their rings. */
 struct channel {
-	struct recorder *recorder;
+	struct spe_recorder *recorder;
 	int cpu, spe_fd, tracking_fd;
 	struct ring ring;
 	bool stopped, ends_damaged;
 };
 
-struct recorder {
+struct spe_recorder {
 	const struct host *host;
 	const struct spe_devices *devices;
 	struct spe_recording options;
-	pid_t pid; /* -1 for whole CPUs */
+	struct target target;
 	size_t data_size;
 	bool rings_refused;
 
@@ -58,7 +59,7 @@ static bool is_privileged(const struct host *host)
 	return (capabilities >> CAP_SYS_ADMIN | capabilities >> CAP_PERFMON) & 1;
 }
 
-static void close_events(struct recorder *recorder)
+static void close_events(struct spe_recorder *recorder)
 {
 	for (size_t i = 0; i < recorder->n_channels; i++) {
 		perf_close(recorder->channels[i].tracking_fd);
@@ -70,22 +71,24 @@ static void close_events(struct recorder *recorder)
 	recorder->n_channels = recorder->n_events = 0;
 }
 
-static void recorder_release(struct recorder *recorder)
+static void recorder_release(struct spe_recorder *recorder)
 {
 	close_events(recorder);
 	spe_writer_release(&recorder->writer);
+	target_release(&recorder->target);
 	free(recorder->channels);
 	free(recorder->events);
 }
 
-static void set_scope(const struct recorder *recorder, struct perf_event_attr *attr)
+static void set_scope(const struct spe_recorder *recorder, struct perf_event_attr *attr)
 {
 	attr->sample_type |= SPE_SAMPLE_ID;
 	attr->sample_id_all = true;
-	attr->inherit = attr->enable_on_exec = recorder->pid >= 0;
+	/* As the kernel will get them: the file keeps a copy. */
+	attr->inherit = attr->enable_on_exec = recorder->target.pid >= 0;
 }
 
-static int encode(const struct recorder *recorder, const struct spe_device *device,
+static int encode(const struct spe_recorder *recorder, const struct spe_device *device,
 		  struct perf_event_attr *attr, struct error *error)
 {
 	const struct spe_recording *options = &recorder->options;
@@ -101,20 +104,20 @@ static int encode(const struct recorder *recorder, const struct spe_device *devi
 	return r;
 }
 
-static int open_event(const struct recorder *recorder, struct spe_writer_event *event, int cpu, int *fd,
+static int open_event(const struct spe_recorder *recorder, struct spe_writer_event *event, int cpu, int *fd,
 		      struct error *error)
 {
-	*fd = perf_open(&event->attr, recorder->pid, cpu, -1);
+	*fd = target_open(&recorder->target, 0, &event->attr, cpu, -1);
 
 	int r = *fd < 0 ? *fd : perf_get_id(*fd, ARRAY_APPEND(event->ids, event->n_ids));
 
 	if (r == -EACCES && recorder->options.physical_addresses)
 		return error_set(error, r,
 				 "physical addresses take CAP_PERFMON. Run as root, or do without them.");
-	return r < 0 ? spe_explain_open_error(recorder->host, r, cpu, recorder->pid < 0, error) : 0;
+	return r < 0 ? spe_explain_open_error(recorder->host, r, cpu, recorder->target.pid < 0, error) : 0;
 }
 
-static int open_device(struct recorder *recorder, const struct spe_device *device, struct cpulist cpus,
+static int open_device(struct spe_recorder *recorder, const struct spe_device *device, struct cpulist cpus,
 		       struct error *error)
 {
 	cpulist_intersect(&cpus, &device->pmu->cpus);
@@ -138,7 +141,7 @@ static int open_device(struct recorder *recorder, const struct spe_device *devic
 	return r;
 }
 
-static int open_tracking(struct recorder *recorder, struct error *error)
+static int open_tracking(struct spe_recorder *recorder, struct error *error)
 {
 	struct spe_writer_event *event = ARRAY_APPEND(recorder->events, recorder->n_events);
 
@@ -173,7 +176,7 @@ static int open_tracking(struct recorder *recorder, struct error *error)
 	return 0;
 }
 
-static int open_events(struct recorder *recorder, struct error *error)
+static int open_events(struct spe_recorder *recorder, struct error *error)
 {
 	struct cpulist cpus;
 	int r = host_read_cpus(&cpus, recorder->host->sysfs, "devices/system/cpu/online");
@@ -195,7 +198,7 @@ static int open_events(struct recorder *recorder, struct error *error)
 }
 
 /* What the user did not ask for gives way when the kernel refuses it. */
-static int open_as_allowed(struct recorder *recorder, struct error *error)
+static int open_as_allowed(struct spe_recorder *recorder, struct error *error)
 {
 	struct spe_recording *options = &recorder->options;
 	bool large = is_privileged(recorder->host), size_chosen = options->aux_size != 0;
@@ -209,7 +212,8 @@ static int open_as_allowed(struct recorder *recorder, struct error *error)
 
 		if (recorder->rings_refused && large)
 			large = false;
-		else if (r == -EACCES && recorder->pid >= 0 && !options->user_only && !options->kernel_only)
+		else if (r == -EACCES && recorder->target.pid >= 0 && !options->user_only &&
+			 !options->kernel_only)
 			options->user_only = true;
 		else
 			return r;
@@ -219,7 +223,7 @@ static int open_as_allowed(struct recorder *recorder, struct error *error)
 static void on_record(void *context, const struct perf_event_header *record)
 {
 	struct channel *channel = context;
-	struct recorder *recorder = channel->recorder;
+	struct spe_recorder *recorder = channel->recorder;
 
 	spe_writer_add(&recorder->writer, record);
 	if (record->type == PERF_RECORD_AUX) {
@@ -234,12 +238,12 @@ static void on_record(void *context, const struct perf_event_header *record)
 	}
 }
 
-static void drain(struct recorder *recorder, bool go_on)
+static void drain(struct spe_recorder *recorder, bool go_on)
 {
 	for (size_t i = 0; i < recorder->n_channels; i++) {
 		struct channel *channel = &recorder->channels[i];
 		struct perfdata_auxtrace auxtrace = { .ring = (uint32_t)i,
-						      .tid = recorder->pid,
+						      .tid = recorder->target.pid,
 						      .cpu = channel->cpu };
 		struct ring_span span;
 
@@ -257,7 +261,7 @@ static void drain(struct recorder *recorder, bool go_on)
 	spe_writer_end_round(&recorder->writer);
 }
 
-static int enable_all(struct recorder *recorder, bool tracking, struct error *error)
+static int enable_all(struct spe_recorder *recorder, bool tracking, struct error *error)
 {
 	for (size_t i = 0; i < recorder->n_channels; i++) {
 		const struct channel *channel = &recorder->channels[i];
@@ -270,7 +274,7 @@ static int enable_all(struct recorder *recorder, bool tracking, struct error *er
 	return 0;
 }
 
-static int start(struct recorder *recorder, struct child *child, struct error *error)
+static int start(struct spe_recorder *recorder, struct child *child, struct error *error)
 {
 	struct spe_writer *writer = &recorder->writer;
 	const struct perf_event_mmap_page *control = recorder->channels[0].ring.control;
@@ -286,7 +290,7 @@ static int start(struct recorder *recorder, struct child *child, struct error *e
 	spe_writer_end_round(writer);
 
 	/* Tracking comes first, so that nothing that changes while /proc is read is missed. */
-	if (recorder->pid < 0 && (r = enable_all(recorder, true, error)) == 0) {
+	if (recorder->target.pid < 0 && (r = enable_all(recorder, true, error)) == 0) {
 		preamble_add_processes(writer, recorder->host);
 		spe_writer_end_round(writer);
 		r = enable_all(recorder, false, error);
@@ -296,22 +300,24 @@ static int start(struct recorder *recorder, struct child *child, struct error *e
 	return r ?: spe_writer_publish(writer, error);
 }
 
-static void follow(struct recorder *recorder, struct child *child)
+static bool drain_and_go_on(void *context)
+{
+	struct spe_recorder *recorder = context;
+
+	drain(recorder, true);
+	return !recorder->writer.failure;
+}
+
+static void follow(struct spe_recorder *recorder, struct child *child)
 {
 	size_t count = recorder->n_channels;
-	CLEANUP(freep) struct pollfd *fds = xcalloc(count + 1, sizeof(*fds));
+	CLEANUP(freep) int *fds = xcalloc(count, sizeof(*fds));
 
-	for (size_t i = 0; i <= count; i++)
-		fds[i] = (struct pollfd){ i < count ? recorder->channels[i].spe_fd : child->fd, POLLIN, 0 };
-	while (!recorder->writer.failure && !child_finished(child)) {
-		perf_poll(fds, count + 1, perf_now_ns() + LONGEST_WAIT_NS);
-		drain(recorder, true);
-
-		/* An event whose task is gone would end every wait at once. */
-		for (size_t i = 0; i < count; i++)
-			if (fds[i].revents & (POLLHUP | POLLERR))
-				fds[i].fd = -1;
-	}
+	for (size_t i = 0; i < count; i++)
+		fds[i] = recorder->channels[i].spe_fd;
+	if (!recorder->writer.failure)
+		target_follow(&recorder->target, &(struct target_wait){ child, fds, count, LONGEST_WAIT_NS, 0,
+									drain_and_go_on, recorder });
 	for (size_t i = 0; i < count; i++) {
 		int r = perf_disable(recorder->channels[i].spe_fd);
 
@@ -324,7 +330,7 @@ static void follow(struct recorder *recorder, struct child *child)
 }
 
 /* The file has room for one MIDR, so cores that number their data sources differently get none. */
-static uint32_t common_midr(const struct recorder *recorder)
+static uint32_t common_midr(const struct spe_recorder *recorder)
 {
 	uint32_t midr = topology_read_midr(recorder->host, recorder->channels[0].cpu);
 
@@ -340,13 +346,16 @@ int spe_record(const struct host *host, const struct spe_devices *devices,
 	       struct error *error)
 {
 	CLEANUP(recorder_release)
-	struct recorder recorder = {
+	struct spe_recorder recorder = {
 		.host = host,
 		.devices = devices,
 		.options = *recording,
-		.pid = recording->cpu_wide || !child->pid ? -1 : child->pid,
 	};
 
+	if (recording->cpu_wide || !child->pid)
+		target_host(&recorder.target, host);
+	else
+		target_command(&recorder.target, host, child);
 	for (size_t i = 0; i < devices->count; i++)
 		recorder.recorded.period =
 			MAX(recorder.recorded.period,

@@ -118,7 +118,7 @@ static uint64_t end_for(const struct input *input, uint64_t offset)
 								 : input->size;
 }
 
-const uint8_t *window_load(struct window *window, uint64_t offset, size_t size)
+const uint8_t *window_load(struct file_window *window, uint64_t offset, size_t size)
 {
 	struct input *input = window->input;
 	uint64_t end = end_for(input, offset);
@@ -143,7 +143,7 @@ const uint8_t *window_load(struct window *window, uint64_t offset, size_t size)
 	return window->bytes;
 }
 
-const uint8_t *window_get(struct window *window, uint64_t offset, size_t size)
+const uint8_t *window_get(struct file_window *window, uint64_t offset, size_t size)
 {
 	uint64_t file_size = end_for(window->input, offset);
 
@@ -155,7 +155,7 @@ const uint8_t *window_get(struct window *window, uint64_t offset, size_t size)
 	return window_load(window, offset, (size_t)MIN(file_size - offset, window->capacity));
 }
 
-void window_discard(struct window *window)
+void window_discard(struct file_window *window)
 {
 	free(TAKE_PTR(window->bytes));
 	window->length = 0;

@@ -31,7 +31,7 @@ void input_close(struct input *input);
 int input_unpack(struct input *input, const uint8_t *bytes, size_t size, struct error *error);
 
 /* Set `input` and `capacity`, and zero the rest. */
-struct window {
+struct file_window {
 	struct input *input;
 	size_t capacity;
 	uint8_t *bytes;
@@ -40,10 +40,10 @@ struct window {
 };
 
 /* The bytes last until the next call. NULL if they are not all in the file, or are more than the capacity. */
-const uint8_t *window_get(struct window *window, uint64_t offset, size_t size);
+const uint8_t *window_get(struct file_window *window, uint64_t offset, size_t size);
 
 /* As window_get(), but never reads ahead. */
-const uint8_t *window_load(struct window *window, uint64_t offset, size_t size);
+const uint8_t *window_load(struct file_window *window, uint64_t offset, size_t size);
 
 /* Frees the buffer; the window can be used again. */
-void window_discard(struct window *window);
+void window_discard(struct file_window *window);

@@ -1,6 +1,5 @@
 #include "symbols/symbolizer.h"
 
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <search.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "host/process.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_image.h"
 
@@ -35,7 +35,7 @@ struct mapping {
 	struct module *module;
 };
 
-struct process {
+struct address_space {
 	pid_t pid, own_pid; /* `own_pid` is that in its own namespace */
 	char *root;
 	struct mapping *mappings; /* sorted and disjoint */
@@ -64,7 +64,7 @@ struct symbolizer *symbolizer_new(const struct host *host)
 
 static void process_free(void *item)
 {
-	struct process *process = item;
+	struct address_space *process = item;
 
 	symtab_release(&process->jit);
 	free(process->mappings);
@@ -105,21 +105,21 @@ void symbolizer_check_inodes(struct symbolizer *symbolizer)
 
 static int compare_processes(const void *left, const void *right)
 {
-	const struct process *a = left, *b = right;
+	const struct address_space *a = left, *b = right;
 
 	return (a->pid > b->pid) - (a->pid < b->pid);
 }
 
-static struct process *get_process(struct symbolizer *symbolizer, pid_t pid)
+static struct address_space *get_process(struct symbolizer *symbolizer, pid_t pid)
 {
-	struct process key = { .pid = pid };
-	struct process **slot = tsearch(&key, &symbolizer->processes, compare_processes);
+	struct address_space key = { .pid = pid };
+	struct address_space **slot = tsearch(&key, &symbolizer->processes, compare_processes);
 
 	if (!slot)
 		out_of_memory();
 	if (*slot == &key) {
 		*slot = xmalloc(sizeof(key));
-		**slot = (struct process){
+		**slot = (struct address_space){
 			.pid = pid, .own_pid = pid, .root = xstrdup(""), .started = symbolizer->live_since
 		};
 	}
@@ -155,7 +155,7 @@ static struct module *get_module(struct symbolizer *symbolizer, char *root, cons
 }
 
 /* How many mappings start at or before `address`. */
-static size_t count_up_to(const struct process *process, uint64_t address)
+static size_t count_up_to(const struct address_space *process, uint64_t address)
 {
 	size_t low = 0, high = process->n_mappings;
 
@@ -171,7 +171,7 @@ static size_t count_up_to(const struct process *process, uint64_t address)
 }
 
 /* Makes `address` a border between mappings, and returns how many lie below it. */
-static size_t split_at(struct process *process, uint64_t address)
+static size_t split_at(struct address_space *process, uint64_t address)
 {
 	size_t i = count_up_to(process, address);
 
@@ -192,7 +192,7 @@ static size_t split_at(struct process *process, uint64_t address)
 static void add_mapping(struct symbolizer *symbolizer, pid_t pid, uint64_t start, uint64_t size,
 			uint64_t file_offset, const char *path, uint64_t inode)
 {
-	struct process *process = get_process(symbolizer, pid);
+	struct address_space *process = get_process(symbolizer, pid);
 	uint64_t end = start + size;
 
 	if (end <= start)
@@ -217,8 +217,8 @@ void symbolizer_add_mapping(struct symbolizer *symbolizer, pid_t pid, uint64_t s
 
 static void fork_process(struct symbolizer *symbolizer, pid_t pid, pid_t parent_pid)
 {
-	const struct process *parent = get_process(symbolizer, parent_pid);
-	struct process *process = get_process(symbolizer, pid);
+	const struct address_space *parent = get_process(symbolizer, parent_pid);
+	struct address_space *process = get_process(symbolizer, pid);
 
 	free(process->root);
 	process->root = xstrdup(parent->root);
@@ -273,7 +273,7 @@ static int read_listing(struct buf *text, const char *path)
 	return S_ISREG(status.st_mode) ? file_read(path, LARGEST_LISTING, text, NULL) : -EINVAL;
 }
 
-static void read_owner_and_start(const struct host *host, struct process *process)
+static void read_owner_and_start(const struct host *host, struct address_space *process)
 {
 	enum { STATE_FIELD = 3, START_FIELD = 22 };
 	CLEANUP(freep) char *path = xasprintf("%s/%d/stat", host->procfs, (int)process->pid);
@@ -291,7 +291,7 @@ static void read_owner_and_start(const struct host *host, struct process *proces
 			   (time_t)(strtoull(field, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-static void find_container(const struct host *host, struct process *process)
+static void find_container(const struct host *host, struct address_space *process)
 {
 	CLEANUP(freep) char *root = xasprintf("%s/%d/root", host->procfs, (int)process->pid);
 	CLEANUP(freep) char *status_path = xasprintf("%s/%d/status", host->procfs, (int)process->pid);
@@ -314,26 +314,16 @@ static void find_container(const struct host *host, struct process *process)
 	}
 }
 
+static void take_mapping(void *symbolizer, const struct process_mapping *mapping)
+{
+	add_mapping(symbolizer, mapping->pid, mapping->start, mapping->end - mapping->start,
+		    mapping->file_offset, mapping->path, mapping->inode);
+}
+
 int symbolizer_add_process(struct symbolizer *symbolizer, pid_t pid)
 {
-	CLEANUP(freep) char *path = xasprintf("%s/%d/maps", symbolizer->host->procfs, (int)pid);
-	CLEANUP(buf_release) struct buf maps = { 0 };
-	int r = read_listing(&maps, path);
-
-	if (r < 0)
-		return r;
 	find_container(symbolizer->host, get_process(symbolizer, pid));
-	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));) {
-		uint64_t start, end, offset, inode;
-		int path_at = 0;
-
-		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64 " %n", &start, &end,
-			   &offset, &inode, &path_at) == 4 &&
-		    path_at)
-			add_mapping(symbolizer, pid, start, end - start, offset, line + path_at, inode);
-	}
-	return 0;
+	return process_each_mapping(symbolizer->host, pid, take_mapping, symbolizer);
 }
 
 static bool locate(const struct symtab *symtab, uint64_t address, uint64_t bias, const char *module,
@@ -406,7 +396,7 @@ static bool locate_in_file(const struct mapping *mapping, uint64_t address, stru
 }
 
 /* Process ids are reused and anyone may write in /tmp, so the map must be this process's by owner and age. */
-static bool read_jit_map(struct buf *text, const char *path, const struct process *process)
+static bool read_jit_map(struct buf *text, const char *path, const struct address_space *process)
 {
 	enum { CLOCK_SLACK_SECONDS = 2 };
 	struct stat status;
@@ -417,7 +407,7 @@ static bool read_jit_map(struct buf *text, const char *path, const struct proces
 }
 
 /* A service may have a /tmp of its own, which only its view of the root shows, and only while it runs. */
-static void load_jit_map(const struct host *host, struct process *process)
+static void load_jit_map(const struct host *host, struct address_space *process)
 {
 	int own_pid = (int)process->own_pid;
 	CLEANUP(freep)
@@ -434,7 +424,7 @@ static void load_jit_map(const struct host *host, struct process *process)
 	process->jit_loaded = true;
 }
 
-static bool locate_in_jit(const struct host *host, struct process *process, uint64_t address,
+static bool locate_in_jit(const struct host *host, struct address_space *process, uint64_t address,
 			  struct location *location)
 {
 	if (!process->jit_loaded)
@@ -463,7 +453,7 @@ static bool is_kernel_address(uint64_t address)
 
 struct location symbolizer_resolve(struct symbolizer *symbolizer, pid_t pid, uint64_t address)
 {
-	struct process *process = get_process(symbolizer, pid);
+	struct address_space *process = get_process(symbolizer, pid);
 	size_t below = count_up_to(process, address);
 	const struct mapping *mapping = below ? &process->mappings[below - 1] : NULL;
 	bool mapped = mapping && address < mapping->end;

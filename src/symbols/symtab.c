@@ -13,7 +13,7 @@ void symtab_release(struct symtab *symtab)
 	for (size_t i = 0; i < symtab->n_symbols; i++)
 		free(symtab->symbols[i].name);
 	free(symtab->symbols);
-	free(symtab->pieces);
+	free(symtab->ranges);
 	*symtab = (struct symtab){ 0 };
 }
 
@@ -63,7 +63,7 @@ void symtab_fill_sizes(struct symtab *symtab, uint64_t limit)
 static void add_piece(struct symtab *symtab, uint64_t start, uint64_t end, struct symbol *symbol)
 {
 	if (start < end)
-		*ARRAY_APPEND(symtab->pieces, symtab->n_pieces) = (struct symtab_piece){ start, end, symbol };
+		*ARRAY_APPEND(symtab->ranges, symtab->n_ranges) = (struct symtab_range){ start, end, symbol };
 }
 
 /* The symbols that have started, with the highest rank on top. */
@@ -102,7 +102,7 @@ void symtab_index(struct symtab *symtab)
 	uint64_t at = 0;
 
 	symtab_sort(symtab);
-	symtab->n_pieces = 0;
+	symtab->n_ranges = 0;
 	for (size_t i = 0; i <= symtab->n_symbols; i++) {
 		uint64_t next = i < symtab->n_symbols ? symtab->symbols[i].start : UINT64_MAX;
 
@@ -125,7 +125,7 @@ void symtab_index(struct symtab *symtab)
 void symtab_index_by_start(struct symtab *symtab)
 {
 	symtab_sort(symtab);
-	symtab->n_pieces = 0;
+	symtab->n_ranges = 0;
 	for (size_t i = 0; i < symtab->n_symbols; i++) {
 		struct symbol *symbol = &symtab->symbols[i];
 		uint64_t next = i + 1 < symtab->n_symbols ? symbol[1].start : UINT64_MAX;
@@ -136,15 +136,15 @@ void symtab_index_by_start(struct symtab *symtab)
 
 struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
-	const struct symtab_piece *piece = symtab->pieces;
+	const struct symtab_range *range = symtab->ranges;
 
-	if (!symtab->n_pieces)
+	if (!symtab->n_ranges)
 		return NULL;
 
 	/* Without a branch on the comparison, which samples make unpredictable. */
-	for (size_t count = symtab->n_pieces; count > 1; count -= count / 2)
-		piece += piece[count / 2].start <= address ? count / 2 : 0;
-	return piece->start <= address && address < piece->end ? piece->symbol : NULL;
+	for (size_t count = symtab->n_ranges; count > 1; count -= count / 2)
+		range += range[count / 2].start <= address ? count / 2 : 0;
+	return range->start <= address && address < range->end ? range->symbol : NULL;
 }
 
 bool parse_hex(const char *text, uint64_t *value)

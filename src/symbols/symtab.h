@@ -12,7 +12,7 @@ struct symbol {
 };
 
 /* A stretch of addresses that one symbol owns. */
-struct symtab_piece {
+struct symtab_range {
 	uint64_t start, end;
 	struct symbol *symbol;
 };
@@ -21,8 +21,8 @@ struct symtab_piece {
 struct symtab {
 	struct symbol *symbols;
 	size_t n_symbols;
-	struct symtab_piece *pieces; /* sorted and disjoint */
-	size_t n_pieces;
+	struct symtab_range *ranges; /* sorted and disjoint */
+	size_t n_ranges;
 };
 
 void symtab_release(struct symtab *symtab);

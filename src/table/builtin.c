@@ -1,33 +1,9 @@
 #include "table/builtin.h"
 
-#include <strings.h>
-
 #include "base/mem.h"
 #include "table/cores.h"
 #include "table/read.h"
 #include "table/vocabulary.h"
-
-static const struct builtin_file *find_file(const char *name)
-{
-	for (const struct builtin_file *file = builtin_files; file->name; file++)
-		if (strcasecmp(file->name, name) == 0)
-			return file;
-	return NULL;
-}
-
-void table_builtin_names(bool uncore, struct strings *names)
-{
-	for (const struct builtin_file *file = builtin_files; file->name; file++)
-		if (file->is_uncore == uncore)
-			strings_add(names, file->name);
-}
-
-bool builtin_is_uncore(const char *name)
-{
-	const struct builtin_file *file = find_file(name);
-
-	return file && file->is_uncore;
-}
 
 static void inherit(struct event *event, const struct event *below)
 {
@@ -74,7 +50,7 @@ void table_extend(struct table *table, const struct table *top)
 static struct table *load(const struct builtin_file *file)
 {
 	CLEANUP(table_freep) struct table *top = table_read_builtin(file->text);
-	const struct builtin_file *parent = top->extends ? find_file(top->extends) : NULL;
+	const struct builtin_file *parent = top->extends ? builtin_find_file(top->extends) : NULL;
 	struct table *table = parent ? load(parent) : table_new();
 
 	table_extend(table, top);
@@ -97,7 +73,7 @@ static struct table *load(const struct builtin_file *file)
 int table_builtin(const char *name, struct table **table, struct error *error)
 {
 	CLEANUP(strings_release) struct strings names = { 0 };
-	const struct builtin_file *file = find_file(name);
+	const struct builtin_file *file = builtin_find_file(name);
 
 	if (file) {
 		*table = load(file);
@@ -141,21 +117,11 @@ const char *builtin_name_for_core(const struct core_identity *core)
 
 struct table *builtin_for_core(const struct core_identity *core)
 {
-	struct table *table = load(find_file(builtin_name_for_core(core)));
+	struct table *table = load(builtin_find_file(builtin_name_for_core(core)));
 
 	if (core->slots)
 		table_set_constant(table, CONSTANT_SLOTS, core->slots);
 	return table;
-}
-
-uint32_t builtin_first_midr(const char *name)
-{
-	CLEANUP(table_freep) struct table *head = table_new();
-	const struct builtin_file *file = find_file(name);
-
-	if (file)
-		table_read_builtin_matches(file->text, head);
-	return head->n_matches ? match_first_midr(head->matches) : 0;
 }
 
 struct table *builtin_union(void)

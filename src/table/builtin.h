@@ -1,23 +1,11 @@
 /* The tables of config/tables/, which are compiled in as text and parsed when they are asked for. */
 #pragma once
 
+#include "table/builtin_files.h"
 #include "table/cores.h"
-
-struct builtin_file {
-	const char *name, *text;
-	bool is_uncore;
-};
-
-/* Made by mk/tables.mk. The last has no name. */
-extern const struct builtin_file builtin_files[];
 
 /* A copy of a built-in table, such as "software". */
 int table_builtin(const char *name, struct table **table, struct error *error);
-
-/* Adds the names of the built-in tables, sorted: those of config/tables/uncore/, or all the others. */
-void table_builtin_names(bool uncore, struct strings *names);
-
-bool builtin_is_uncore(const char *name);
 
 /* The name of the built-in table for a core. There always is one. */
 const char *builtin_name_for_core(const struct core_identity *core);
@@ -27,9 +15,6 @@ const char *builtin_name_for_midr(uint32_t midr);
 
 /* The table for a core, with the count of slots that the kernel gives, if it does. */
 struct table *builtin_for_core(const struct core_identity *core);
-
-/* The first core that the table of this name is for, or 0. */
-uint32_t builtin_first_midr(const char *name);
 
 /* The events, constants and metrics of all built-in tables of cores, in one. */
 struct table *builtin_union(void);

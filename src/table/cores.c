@@ -7,7 +7,8 @@
 
 #include "base/mem.h"
 #include "base/parse.h"
-#include "table/builtin.h"
+#include "table/builtin_files.h"
+#include "table/read.h"
 
 enum { IMPLEMENTER_ARM = 0x41, IMPLEMENTER_APPLE = 0x61 };
 
@@ -256,4 +257,14 @@ bool pmu_name_is_core(const char *name)
 		if (!name || fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
 			return true;
 	return false;
+}
+
+uint32_t builtin_first_midr(const char *name)
+{
+	CLEANUP(table_freep) struct table *head = table_new();
+	const struct builtin_file *file = builtin_find_file(name);
+
+	if (file)
+		table_read_builtin_matches(file->text, head);
+	return head->n_matches ? match_first_midr(head->matches) : 0;
 }

@@ -52,3 +52,6 @@ uint32_t midr_of_design(uint32_t midr);
 
 /* Adds a match for each other name under which one of the table's cores is sold. */
 void table_match_same_designs(struct table *table);
+
+/* The first core that the built-in table of this name is for, or 0. */
+uint32_t builtin_first_midr(const char *name);

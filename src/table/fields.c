@@ -38,7 +38,7 @@ static void add_place(struct buf *out, const struct field *field)
 
 unsigned field_line(const struct field *field)
 {
-	struct reader *reader = field->reader;
+	struct field_reader *reader = field->reader;
 	CLEANUP(buf_release) struct buf place = { 0 };
 
 	if (!reader->text || !field->parent)
@@ -54,7 +54,7 @@ unsigned field_line(const struct field *field)
 
 void field_fault(const struct field *field, const char *format, ...)
 {
-	struct reader *reader = field->reader;
+	struct field_reader *reader = field->reader;
 	CLEANUP(buf_release) struct buf place = { 0 };
 	struct error fault;
 	va_list arguments;

@@ -5,7 +5,7 @@
 
 #include "table/findings.h"
 
-struct reader {
+struct field_reader {
 	const char *path;
 	const char *text; /* NULL if lines are of no interest */
 	json_t *lines;
@@ -14,7 +14,7 @@ struct reader {
 
 /* A JSON value, which is NULL if it is missing, and the way to it. */
 struct field {
-	struct reader *reader;
+	struct field_reader *reader;
 	const struct field *parent;
 	const char *key; /* NULL for the root and for an element of an array */
 	size_t index;

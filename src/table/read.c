@@ -6,7 +6,7 @@
 #include "base/mem.h"
 #include "base/parse.h"
 #include "formula/formula.h"
-#include "table/builtin.h"
+#include "table/builtin_files.h"
 #include "table/fields.h"
 #include "table/json_fault.h"
 
@@ -358,7 +358,7 @@ static json_t *parse_json(const char *path, const struct buf *text, struct findi
 void document_read(const char *path, const struct buf *text, struct document *document,
 		   struct findings *findings)
 {
-	struct reader reader = { .path = path, .text = buf_text(text), .findings = findings };
+	struct field_reader reader = { .path = path, .text = buf_text(text), .findings = findings };
 	struct field root = { .reader = &reader, .value = parse_json(path, text, findings) };
 
 	read_root(&root, document);
@@ -377,7 +377,7 @@ void document_release(struct document *document)
 struct table *table_read_builtin(const char *text)
 {
 	CLEANUP(findings_release) struct findings findings = { 0 };
-	struct reader reader = { .findings = &findings };
+	struct field_reader reader = { .findings = &findings };
 	struct field root = { .reader = &reader, .value = json_loads(text, 0, NULL) };
 	struct table *table = read_table(&root);
 
@@ -391,7 +391,7 @@ void table_read_builtin_matches(const char *text, struct table *table)
 	static const char key[] = "\"match\":";
 	const char *start = memmem(text, strnlen(text, 512), key, strlen(key));
 	CLEANUP(findings_release) struct findings findings = { 0 };
-	struct reader reader = { .findings = &findings };
+	struct field_reader reader = { .findings = &findings };
 	struct field matches = { .reader = &reader };
 
 	if (start)

@@ -63,33 +63,30 @@ void table_free(struct table *table)
 	free(table->extends);
 	free(table->matches);
 	free(table->constants);
+	name_index_release(&table->constant_index);
 	free(table->events);
+	name_index_release(&table->event_index);
 	free(table->metrics);
+	name_index_release(&table->metric_index);
 	free(table);
 }
 
 struct event *table_find_event(const struct table *table, const char *name)
 {
-	for (size_t i = 0; i < table->n_events; i++)
-		if (strcasecmp(table->events[i].name, name) == 0)
-			return &table->events[i];
-	return NULL;
+	return name_index_find((struct name_index *)&table->event_index, table->events, table->n_events,
+			       sizeof(*table->events), name);
 }
 
 struct metric *table_find_metric(const struct table *table, const char *name)
 {
-	for (size_t i = 0; i < table->n_metrics; i++)
-		if (strcasecmp(table->metrics[i].name, name) == 0)
-			return &table->metrics[i];
-	return NULL;
+	return name_index_find((struct name_index *)&table->metric_index, table->metrics, table->n_metrics,
+			       sizeof(*table->metrics), name);
 }
 
 struct constant *table_find_constant(const struct table *table, const char *name)
 {
-	for (size_t i = 0; i < table->n_constants; i++)
-		if (strcasecmp(table->constants[i].name, name) == 0)
-			return &table->constants[i];
-	return NULL;
+	return name_index_find((struct name_index *)&table->constant_index, table->constants,
+			       table->n_constants, sizeof(*table->constants), name);
 }
 
 struct event *table_add_event(struct table *table, const char *name)
@@ -155,6 +152,7 @@ bool table_remove_event(struct table *table, const char *name)
 	if (!event)
 		return false;
 	event_release(event);
+	name_index_release(&table->event_index);
 	table->n_events--;
 	memmove(event, event + 1, (size_t)(table->events + table->n_events - event) * sizeof(*event));
 	return true;
@@ -167,6 +165,7 @@ bool table_remove_metric(struct table *table, const char *name)
 	if (!metric)
 		return false;
 	metric_release(metric);
+	name_index_release(&table->metric_index);
 	table->n_metrics--;
 	memmove(metric, metric + 1, (size_t)(table->metrics + table->n_metrics - metric) * sizeof(*metric));
 	return true;

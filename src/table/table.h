@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "table/name_index.h"
 
 /* Every table calls its cycle and instruction events so, whatever their codes. */
 #define EVENT_CYCLES "cpu_cycles"
@@ -18,7 +19,7 @@
 #define SET_UNCORE "uncore" /* on a system PMU, it is selected whatever the other sets */
 #define CONSTANT_SLOTS "slots"
 
-/* Limits on one file. Names are found by a linear search, which the second keeps quick. */
+/* Limits on one file. */
 enum { TABLE_MAX_FILE_SIZE = 16 << 20, TABLE_MAX_ENTRIES = 8192, TABLE_MAX_MATCHES = 64 };
 
 enum event_mode { EVENT_MODE_ALL, EVENT_MODE_USER, EVENT_MODE_KERNEL, EVENT_MODE_HOST, EVENT_MODE_GUEST };
@@ -88,6 +89,8 @@ struct table {
 	size_t n_metrics;
 	struct strings removed_events,
 		removed_metrics; /* what table_overlay() takes out of the table below */
+
+	struct name_index event_index, metric_index, constant_index;
 
 	/* Only in a table that a config made for a core. */
 	struct omission *dropped; /* what the files define and this core cannot use */

@@ -1,10 +1,12 @@
 #include "task/estimate.h"
 
+#include "analysis/statistics.h"
 #include "base/mem.h"
-#include "plan/pack.h"
+#include "base/parse.h"
+#include "totals/metric_total.h"
 
 /* In rotations. Short threads make the turns uneven, so a stretch may grow until they have evened out. */
-enum { SHORTEST_STRETCH = 4, LONGEST_STRETCH = 20 };
+enum { SHORTEST_RUN = 2, SHORTEST_STRETCH = 4, LONGEST_STRETCH = 20 };
 
 /* The kernel's clocks for different events differ by the time that it takes to switch them. */
 #define CLOCK_SLACK 0.01
@@ -23,16 +25,19 @@ void task_counts_release(struct task_counts *totals)
 
 #define ALL_COUNTS(estimate)                                                                                 \
 	{                                                                                                    \
-		&(estimate)->first, &(estimate)->last, &(estimate)->scaled, &(estimate)->from,               \
-			&(estimate)->to                                                                      \
+		&(estimate)->first, &(estimate)->last, &(estimate)->stretch, &(estimate)->scaled,            \
+			&(estimate)->from, &(estimate)->to                                                   \
 	}
 
-void estimate_init(struct estimate *estimate, const struct plan *plan, double turn_ns)
+void estimate_init(struct estimate *estimate, const struct plan *plan, const struct selection *selection,
+		   double turn_ns)
 {
 	struct task_counts *all[] = ALL_COUNTS(estimate);
 
 	estimate->plan = plan;
-	estimate->rotation_ns = turn_ns * (double)plan->n_groups;
+	estimate->selection = selection;
+	estimate->spreads = xcalloc(selection->n_metrics, sizeof(*estimate->spreads));
+	estimate->turn_ns = turn_ns;
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		task_counts_init(all[i], plan);
 }
@@ -43,6 +48,7 @@ void estimate_release(struct estimate *estimate)
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		task_counts_release(all[i]);
+	free(TAKE_PTR(estimate->spreads));
 }
 
 static void copy(const struct estimate *estimate, struct task_counts *to, const struct task_counts *from)
@@ -78,24 +84,74 @@ static bool is_fair(const struct estimate *estimate, const struct task_counts *f
 	return length_ns > 0 && covered_ns >= LEAST_COVERAGE * length_ns;
 }
 
+/* The event's count in the last stretch, from the groups that hold all of `events`; NaN if there is none. */
+static double count_in_stretch(const struct estimate *estimate, size_t event, const size_t *events,
+			       size_t n_events)
+{
+	double sum = 0, n_groups = 0;
+
+	for (size_t g = 0; g < estimate->plan->n_groups; g++) {
+		const struct plan_group *group = &estimate->plan->groups[g];
+
+		if (plan_group_has(group, events, n_events)) {
+			sum += estimate->stretch.groups[g].counts[plan_group_find(group, event)];
+			n_groups++;
+		}
+	}
+	return n_groups > 0 ? sum / n_groups : NAN;
+}
+
+/* Two neighbouring stretches differ by their errors, and by a change of phase, which only widens the
+ * interval. */
+static void add_spreads(struct estimate *estimate)
+{
+	CLEANUP(freep) double *counts = xcalloc(estimate->selection->n_events, sizeof(*counts));
+	double seconds = estimate->stretch.time_ns / NS_PER_SECOND, value;
+
+	for (size_t m = 0; m < estimate->selection->n_metrics; m++) {
+		const struct selected_metric *metric = &estimate->selection->metrics[m];
+		struct metric_spread *spread = &estimate->spreads[m];
+
+		for (const size_t *event = metric->events; event < metric->events + metric->n_events;
+		     event++) {
+			counts[*event] = count_in_stretch(estimate, *event, metric->events, metric->n_events);
+			if (isnan(counts[*event]))
+				counts[*event] = count_in_stretch(estimate, *event, event, 1);
+		}
+
+		double weight = metric_weight(metric, counts, seconds);
+
+		if (!(weight > 0) || !formula_eval(metric->value, counts, seconds, &value))
+			continue;
+		spread->n_steps += spread->weight > 0;
+		spread->squares += pow(value - spread->value, 2) * weight * spread->weight / 2;
+		spread->weights += weight;
+		spread->value = value;
+		spread->weight = weight;
+	}
+}
+
 static void add_stretch(struct estimate *estimate, const struct task_counts *from,
 			const struct task_counts *to)
 {
-	double length_ns = to->time_ns - from->time_ns;
+	struct task_counts *stretch = &estimate->stretch;
 
 	if (!is_fair(estimate, from, to))
 		return;
-	estimate->scaled.time_ns += length_ns;
+	stretch->time_ns = to->time_ns - from->time_ns;
+	estimate->scaled.time_ns += stretch->time_ns;
 	for (size_t g = 0; g < estimate->plan->n_groups; g++)
-		for (size_t i = 0; i < estimate->plan->groups[g].n_events; i++)
-			estimate->scaled.groups[g].counts[i] +=
-				(to->groups[g].counts[i] - from->groups[g].counts[i]) * length_ns /
-				running_ns(from, to, g);
+		for (size_t i = 0; i < estimate->plan->groups[g].n_events; i++) {
+			stretch->groups[g].counts[i] = (to->groups[g].counts[i] - from->groups[g].counts[i]) *
+						       stretch->time_ns / running_ns(from, to, g);
+			estimate->scaled.groups[g].counts[i] += stretch->groups[g].counts[i];
+		}
+	add_spreads(estimate);
 }
 
 void estimate_update(struct estimate *estimate, const struct task_counts *now)
 {
-	double rotations = (now->time_ns - estimate->to.time_ns) / estimate->rotation_ns;
+	double rotations = (now->time_ns - estimate->to.time_ns) / estimate_rotation_ns(estimate);
 
 	copy(estimate, &estimate->last, now);
 	if (rotations < (is_fair(estimate, &estimate->to, now) ? SHORTEST_STRETCH : LONGEST_STRETCH))
@@ -117,7 +173,7 @@ static struct estimated judge(const struct estimate *estimate, const size_t *eve
 
 	for (size_t g = 0; g < estimate->plan->n_groups; g++) {
 		double ran_ns = running_ns(&estimate->first, &estimate->last, g);
-		bool is_ours = pack_group_has(&estimate->plan->groups[g], events, n_events);
+		bool is_ours = plan_group_has(&estimate->plan->groups[g], events, n_events);
 
 		all_ns += ran_ns;
 		ours_ns += is_ours ? ran_ns : 0;
@@ -134,7 +190,8 @@ static struct estimated judge(const struct estimate *estimate, const size_t *eve
 		result.certainty = CERTAINTY_EXACT;
 	else if (all_ns < LEAST_COVERAGE * time_ns)
 		result.certainty = CERTAINTY_UNEVEN;
-	else if (time_ns < ESTIMATE_FEWEST_ROTATIONS * estimate->rotation_ns)
+	else if (time_ns * (double)n_ours < ESTIMATE_FEWEST_TURNS * estimate_rotation_ns(estimate) ||
+		 time_ns < SHORTEST_RUN * estimate_rotation_ns(estimate))
 		result.certainty = CERTAINTY_TOO_SHORT;
 	else
 		result.certainty = estimate->scaled.time_ns < LEAST_COVERAGE * time_ns ? CERTAINTY_UNEVEN
@@ -155,7 +212,7 @@ static struct estimated count_together(const struct estimate *estimate, const si
 		const struct plan_group *group = &estimate->plan->groups[g];
 		double weight = running_ns(&estimate->first, &estimate->last, g);
 
-		if (!pack_group_has(group, events, n_events))
+		if (!plan_group_has(group, events, n_events))
 			continue;
 		weights += weight;
 		for (size_t i = 0; i < n_events; i++) {
@@ -172,10 +229,9 @@ static struct estimated count_together(const struct estimate *estimate, const si
 	return result;
 }
 
-struct estimated estimate_event(const struct estimate *estimate, const struct selection *selection,
-				size_t event)
+struct estimated estimate_event(const struct estimate *estimate, size_t event)
 {
-	CLEANUP(freep) double *counts = xcalloc(selection->n_events, sizeof(*counts));
+	CLEANUP(freep) double *counts = xcalloc(estimate->selection->n_events, sizeof(*counts));
 	struct estimated result = count_together(estimate, &event, 1, counts);
 
 	result.value = counts[event];
@@ -197,11 +253,20 @@ static struct estimated count_apart(const struct estimate *estimate, const struc
 	return worst;
 }
 
-struct estimated estimate_metric(const struct estimate *estimate, const struct selection *selection,
-				 size_t metric, double seconds)
+static double margin_of(const struct metric_spread *spread, double coverage)
 {
-	const struct selected_metric *selected = &selection->metrics[metric];
-	CLEANUP(freep) double *counts = xcalloc(selection->n_events, sizeof(*counts));
+	double steps = (double)spread->n_steps;
+
+	return steps > 0
+		       ? student_t_95(steps) * sqrt((1 - coverage) * spread->squares * (steps + 1) / steps) /
+				 spread->weights
+		       : 0;
+}
+
+struct estimated estimate_metric(const struct estimate *estimate, size_t metric, double seconds)
+{
+	const struct selected_metric *selected = &estimate->selection->metrics[metric];
+	CLEANUP(freep) double *counts = xcalloc(estimate->selection->n_events, sizeof(*counts));
 	struct estimated result = count_together(estimate, selected->events, selected->n_events, counts);
 
 	if (result.certainty == CERTAINTY_UNPLANNED)
@@ -209,7 +274,12 @@ struct estimated estimate_metric(const struct estimate *estimate, const struct s
 	if (result.certainty <= CERTAINTY_ESTIMATED &&
 	    !formula_eval(selected->value, counts, seconds, &result.value))
 		result.certainty = CERTAINTY_NO_DIVISOR;
-	/* As in the daemon: Arm's top-down formulas can go below 0. */
-	result.value = MAX(result.value, 0);
+	if (result.certainty == CERTAINTY_ESTIMATED)
+		result.margin = margin_of(&estimate->spreads[metric], result.coverage);
+	/* The stretches are of CPU time, and a rate is per second of the clock. */
+	if (selected->is_rate && seconds > 0)
+		result.margin *= estimate_time_ns(estimate) / NS_PER_SECOND / seconds;
+	if (!selected->keeps_sign)
+		result.value = MAX(result.value, 0);
 	return result;
 }

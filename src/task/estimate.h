@@ -9,7 +9,7 @@
 
 #include "plan/plan.h"
 
-enum { ESTIMATE_FEWEST_ROTATIONS = 10 };
+enum { ESTIMATE_FEWEST_TURNS = 10 };
 
 struct group_counts {
 	double running_ns;
@@ -22,10 +22,20 @@ struct task_counts {
 	struct group_counts *groups;
 };
 
+/* How a metric's value moves from one stretch to the next. */
+struct metric_spread {
+	double value, weight;    /* of the latest stretch */
+	double squares, weights; /* of the weighted steps; of all stretches */
+	size_t n_steps;
+};
+
 struct estimate {
 	const struct plan *plan;
-	double rotation_ns;
+	const struct selection *selection;
+	struct metric_spread *spreads;
+	double turn_ns;
 	struct task_counts first, last;
+	struct task_counts stretch;  /* the last fair one, scaled to its length */
 	struct task_counts scaled;   /* of the fair stretches, each scaled to its length */
 	struct task_counts from, to; /* the latest stretch, which stays open to take in the end of the run */
 };
@@ -42,6 +52,7 @@ enum certainty {
 struct estimated {
 	enum certainty certainty;
 	double value;    /* only if it is exact or estimated */
+	double margin;   /* half of an estimated metric's 95% interval; 0 if the run is too short to tell */
 	double coverage; /* the share of the time for which it was counted */
 	bool is_split;   /* its events were counted at different times */
 };
@@ -49,8 +60,9 @@ struct estimated {
 void task_counts_init(struct task_counts *totals, const struct plan *plan);
 void task_counts_release(struct task_counts *totals);
 
-/* `plan` is borrowed. `turn_ns` is the kernel's multiplexing interval. */
-void estimate_init(struct estimate *estimate, const struct plan *plan, double turn_ns);
+/* `plan` and `selection` are borrowed. `turn_ns` is the kernel's multiplexing interval. */
+void estimate_init(struct estimate *estimate, const struct plan *plan, const struct selection *selection,
+		   double turn_ns);
 void estimate_release(struct estimate *estimate);
 
 /* Leaves out all that was counted before. */
@@ -65,9 +77,12 @@ static inline double estimate_time_ns(const struct estimate *estimate)
 	return estimate->last.time_ns - estimate->first.time_ns;
 }
 
-struct estimated estimate_event(const struct estimate *estimate, const struct selection *selection,
-				size_t event);
+static inline double estimate_rotation_ns(const struct estimate *estimate)
+{
+	return estimate->turn_ns * (double)estimate->plan->n_groups;
+}
+
+struct estimated estimate_event(const struct estimate *estimate, size_t event);
 
 /* `seconds` is duration_time. */
-struct estimated estimate_metric(const struct estimate *estimate, const struct selection *selection,
-				 size_t metric, double seconds);
+struct estimated estimate_metric(const struct estimate *estimate, size_t metric, double seconds);

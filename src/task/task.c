@@ -1,16 +1,13 @@
 #include "task/task.h"
 
-#include <unistd.h>
-
 #include "base/mem.h"
-#include "host/child.h"
-#include "host/process.h"
 
 #define SLOWEST_READ_NS (100 * NS_PER_US)
 
 enum {
 	QUICK_READ_TRIES = 3,
 	USUAL_TURN_MS = 4,
+	TURNS_PER_IPC_TURN = 4,
 	ATTACH_TRIES = 5,
 	READ_TRIES = 1000,
 	SPARE_DESCRIPTORS = 16,
@@ -23,16 +20,6 @@ struct task_group {
 	size_t n_events;
 	int fds[PLAN_MAX_GROUP_SIZE];
 };
-
-struct threads {
-	pid_t *items;
-	size_t count, n_of_root; /* those of the process that was named come first */
-};
-
-static void threads_release(struct threads *threads)
-{
-	free(threads->items);
-}
 
 /*
  * The daemon's groups differ in size, so a group that fits beside one may get nothing beside the next. Single
@@ -48,6 +35,23 @@ static void reduce_plan(struct task_part *part)
 			*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) =
 				(struct plan_group){ .events = { (size_t)events[i] }, .n_events = 1 };
 	part->n_distinct_groups = part->plan.n_groups;
+}
+
+/* The kernel gives each group one turn, so one that is to have more is opened as often. */
+static void lay_out_turns(struct task_part *part, const struct plan *plan)
+{
+	/* Only the group with instructions comes more than once. A short command needs it more often still.
+	 */
+	const struct plan_group *repeated =
+		plan->n_turns > plan->n_groups ? &plan->groups[plan->turns[0]] : NULL;
+
+	for (const struct plan_group *group = plan->groups; group < plan->groups + plan->n_groups; group++) {
+		if (group == repeated)
+			continue;
+		if (repeated && part->plan.n_groups % TURNS_PER_IPC_TURN == 0)
+			*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) = *repeated;
+		*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) = *group;
+	}
 }
 
 static int plan_part(struct local *local, struct task_part *part, struct error *error)
@@ -69,9 +73,8 @@ static int plan_part(struct local *local, struct task_part *part, struct error *
 
 	CLEANUP(plan_freep) struct plan *plan = local_plan(local, domain, budget);
 
-	/* The kernel gives each group one turn, so one that is to have more is opened as often. */
-	for (size_t i = 0; plan && i < plan->n_turns; i++)
-		*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) = plan->groups[plan->turns[i]];
+	if (plan)
+		lay_out_turns(part, plan);
 	part->n_distinct_groups = plan ? plan->n_groups : 0;
 	return 0;
 }
@@ -82,7 +85,8 @@ static void start_part(struct task_part *part, const struct host *host, const st
 	uint64_t turn_ms = 0;
 
 	host_read_u64(&turn_ms, host->sysfs, PMU_FOLDER "/%s/perf_event_mux_interval_ms", domain->pmu->name);
-	estimate_init(&part->estimate, &part->plan, (double)(turn_ms ?: USUAL_TURN_MS) * NS_PER_MS);
+	estimate_init(&part->estimate, &part->plan, domain->selection,
+		      (double)(turn_ms ?: USUAL_TURN_MS) * NS_PER_MS);
 	if (domain->kind != DOMAIN_CORE)
 		return;
 	part->needs_clocks = !cpulist_equal(&domain->cpus, &topology->online);
@@ -144,9 +148,7 @@ static int open_on_thread(void *context, const struct perf_event_attr *event, in
 	struct perf_event_attr attr = *event;
 
 	local_restrict(task->local, &attr);
-	attr.inherit = true;
-	attr.enable_on_exec = task->waits_for_exec && leader_fd < 0;
-	return perf_open(&attr, task->thread, cpu, leader_fd);
+	return target_open(task->target, task->thread, &attr, cpu, leader_fd);
 }
 
 static int open_group(struct task *task, struct task_part *part, int index, int cpu)
@@ -174,7 +176,7 @@ static int open_plan(struct task *task, struct task_part *part, int cpu)
 	return r;
 }
 
-static int open_thread(struct task *task, pid_t thread)
+static int open_thread(struct task *task, size_t thread)
 {
 	int r = 0;
 
@@ -279,71 +281,20 @@ static int switch_groups(const struct task *task, int (*change)(int fd))
 	return r;
 }
 
-static int list_threads(const struct host *host, pid_t pid, struct threads *threads, struct error *error)
+/* Returns 1 if a thread started meanwhile. */
+static int open_threads(struct task *task, struct error *error)
 {
-	CLEANUP(processes_release) struct processes family = { 0 };
+	int r = reserve_descriptors(task, task->target->n_threads, error);
 
-	processes_list_family(host, pid, &family);
-	for (size_t p = 0; p < MAX(family.count, 1); p++) {
-		CLEANUP(freep) pid_t *found = NULL;
-		size_t count = 0;
-
-		/* We may have been started from the shell that is measured. */
-		if (p > 0 && (family.items[p].pid == getpid() || family.items[p].is_zombie))
-			continue;
-
-		int r = process_list_threads(host, p ? family.items[p].pid : pid, &found, &count, error);
-
-		if (r < 0 && p == 0)
-			return r;
-		for (size_t i = 0; i < count; i++)
-			*ARRAY_APPEND(threads->items, threads->count) = found[i];
-		if (p == 0)
-			threads->n_of_root = count;
-	}
-	return 0;
-}
-
-static bool has_newcomer(const struct threads *before, const struct threads *after)
-{
-	for (size_t a = 0; a < after->count; a++) {
-		size_t b = 0;
-
-		while (b < before->count && before->items[b] != after->items[a])
-			b++;
-		if (b == before->count)
-			return true;
-	}
-	return false;
-}
-
-static int explain_attach_error(const struct task *task, pid_t pid, int code, struct error *error)
-{
-	if (code == -EACCES || code == -EPERM)
-		return error_set(error, code,
-				 "process %d may not be counted by this user. Run as its user, or as root.",
-				 (int)pid);
-	return host_explain_open_error(&task->local->host, code, false, error);
-}
-
-/* Returns 1 if a thread started meanwhile: it may have inherited none of the events, or only some. */
-static int open_family(struct task *task, pid_t pid, struct error *error)
-{
-	CLEANUP(threads_release) struct threads before = { 0 }, after = { 0 };
-	const struct host *host = &task->local->host;
-	int r = list_threads(host, pid, &before, error) ?: reserve_descriptors(task, before.count, error);
-
-	if (r < 0)
-		return r;
 	task->may_miss_threads = false;
-	for (size_t i = 0; i < before.count; i++) {
-		r = open_thread(task, before.items[i]);
-		if (r == -EACCES && i >= before.n_of_root)
-			task->may_miss_threads = true;
-		else if (r < 0 && r != -ESRCH)
-			return explain_attach_error(task, pid, r, error);
+	for (size_t i = 0; r == 0 && i < task->target->n_threads; i++) {
+		int code = open_thread(task, i);
+
+		task->may_miss_threads |= code == -EACCES;
+		if (code < 0 && !target_can_skip(task->target, i, code))
+			r = target_explain(task->target, code, error);
 	}
-	return list_threads(host, pid, &after, error) ?: has_newcomer(&before, &after);
+	return r ?: target_relist(task->target, error);
 }
 
 static int explain_read_error(int code, struct error *error)
@@ -351,33 +302,21 @@ static int explain_read_error(int code, struct error *error)
 	return error_set(error, code, "the counters cannot be read: %s. Try again.", strerror(-code));
 }
 
-int task_open_held(struct task *task, pid_t pid, struct error *error)
-{
-	int r = reserve_descriptors(task, 1, error);
-
-	if (r < 0)
-		return r;
-	task->waits_for_exec = true;
-	r = open_thread(task, pid);
-	if (r < 0)
-		return host_explain_open_error(&task->local->host, r, false, error);
-	r = read_parts(task, estimate_start);
-	return r < 0 ? explain_read_error(r, error) : 0;
-}
-
-int task_attach(struct task *task, pid_t pid, struct error *error)
+int task_attach(struct task *task, struct target *target, struct error *error)
 {
 	int r = 1;
 
+	task->target = target;
 	/* The kernel gives -EINVAL for a member whose leader has just passed to a new thread. */
 	for (int tries = 0; (r > 0 || r == -EINVAL) && tries < ATTACH_TRIES; tries++) {
 		close_groups(task);
-		r = open_family(task, pid, error);
+		r = open_threads(task, error);
 	}
 	if (r < 0)
 		return r;
 	task->may_miss_threads |= r > 0;
-	r = switch_groups(task, perf_enable) ?: read_parts(task, estimate_start);
+	r = target->kind == TARGET_COMMAND ? 0 : switch_groups(task, perf_enable);
+	r = r ?: read_parts(task, estimate_start);
 	return r < 0 ? explain_read_error(r, error) : 0;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "perf/target.h"
 #include "pmu/local.h"
 #include "task/estimate.h"
 
@@ -31,19 +32,16 @@ struct task {
 	const char *why_no_hardware; /* NULL if some core is counted */
 	bool may_miss_threads;       /* some were not ours, or kept starting while the events were opened */
 
-	pid_t thread; /* the one whose events are being opened */
-	bool waits_for_exec;
+	struct target *target;
+	size_t thread; /* the one whose events are being opened */
 };
 
 /* Probes and plans. `local` must outlive the task. */
 int task_plan(struct task *task, struct local *local, const struct topology *topology, struct error *error);
 void task_release(struct task *task);
 
-/* Counts a process from its next exec. */
-int task_open_held(struct task *task, pid_t pid, struct error *error);
-
-/* Counts a running process and its descendants from now. */
-int task_attach(struct task *task, pid_t pid, struct error *error);
+/* Counts a command from its exec, and anything else from now. `target` must outlive the task. */
+int task_attach(struct task *task, struct target *target, struct error *error);
 
 /* Call it several times a second. A reading that fails is made up for by the next. */
 void task_update(struct task *task);

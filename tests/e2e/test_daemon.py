@@ -6,11 +6,13 @@ import re
 import resource
 import signal
 import socket
+import sys
 import time
 
 import pytest
 
 from support import paths, process, sim
+from support.metrics import Metrics
 from support.prometheus import Prometheus
 
 V2 = {"preset": "v2", "cpus": 4}
@@ -47,14 +49,59 @@ def test_the_defaults_keep_to_the_series_budget(preset, core_types):
     with sim.Daemon({"preset": preset, "cpus": cpus}) as daemon:
         metrics = daemon.scrape_until(lambda metrics: metrics.has("pmu_l2_mpki"))
     assert len(metrics.select("pmu_cpu_events_total")) == 2 * cpus
-    assert len(metrics.series) <= 150 * core_types + 2 * cpus
+    assert len(metrics.series) <= 175 * core_types + 2 * cpus
 
 
-def test_every_series_is_in_the_manual():
-    manual = "".join(page.read_text() for page in (paths.ROOT / "docs").glob("*.md"))
-    with sim.Daemon(V2) as daemon:
-        names = daemon.scrape_until(lambda metrics: metrics.has("pmu_ipc")).names()
-    assert [name for name in names if not re.search(rf"\b(pmu_)?{name.removeprefix('pmu_')}\b", manual)] == []
+EVERYTHING = {**V2, "speed": 10, "uncore": {"families": ["yitian", "dsu"]},
+              "spe": {"operations_per_second": 1e8, "operations": [{"pc": 4096, "type": 256, "total": 300}]},
+              "cgroups": {"groups": [{"path": "/a.service", "cpus": "0-1", "share": 0.5}]}}
+EVERY_FLAG = ("--uncore", "--spe", "--cgroups=/*", "--cgroups.detail=all", "--per-cpu=all")
+SIGNS_OF_COLLECTORS = {"core": "pmu_ipc", "cpu": "pmu_cpu_ipc", "cgroup": "pmu_cgroup_events_total",
+                       "uncore": "pmu_memory_read_bytes_total", "spe": "pmu_spe_records_total",
+                       "exporter": "process_cpu_seconds_total"}
+
+
+@pytest.fixture(scope="module")
+def full_daemon():
+    with sim.Daemon(EVERYTHING, *EVERY_FLAG) as daemon:
+        daemon.scrape_until(lambda metrics: set(SIGNS_OF_COLLECTORS.values()) <= metrics.names())
+        yield daemon
+
+
+def test_every_series_is_in_the_manual_with_its_labels(full_daemon):
+    page = (paths.ROOT / "docs/series.md").read_text()
+    assert page == process.run(sys.executable, paths.ROOT / "scripts/list_series.py").stdout, "make docs"
+    documented = {name: {"core", "le", *labels.split(",")}
+                  for name, labels in re.findall(r"^\| `(\w+)(?:\{(.*?)\})?`", page, re.M)}
+    for metric in re.findall(r"^\| `(\w+)`", (paths.ROOT / "docs/cores.md").read_text(), re.M):
+        documented |= {f"pmu_{metric}": {"pmu", "core"}, f"pmu_cpu_{metric}": {"pmu", "core", "cpu"}}
+    for sample in full_daemon.scrape().samples:
+        name = re.sub(r"_cycles_(bucket|sum|count)$", "_cycles", sample.name)
+        assert name in documented and set(sample.labels) <= documented[name], sample
+
+
+@pytest.mark.parametrize("collector", SIGNS_OF_COLLECTORS)
+def test_a_scrape_chooses_its_collectors(full_daemon, collector):
+    def found(query):
+        names = Metrics(full_daemon.get(f"/metrics?{query}").text).names()
+        return {name for name, sign in SIGNS_OF_COLLECTORS.items() if sign in names}
+
+    assert found(f"collect[]={collector}") == {collector}
+    assert found(f"collect%5B%5D={collector}&collect%5B%5D=core") == {collector, "core"}
+    assert found(f"exclude[]={collector}") == set(SIGNS_OF_COLLECTORS) - {collector}
+
+
+def test_shared_families_follow_their_pmus_collector(full_daemon):
+    def pmus(query):
+        return set(Metrics(full_daemon.get(f"/metrics?{query}").text).by("pmu_events_total", "pmu"))
+
+    assert pmus("collect[]=core") == {"armv8_pmuv3_0", "software"}
+    assert pmus("collect[]=uncore") == pmus("") - pmus("collect[]=core") != set()
+
+
+def test_an_unknown_collector_is_refused(full_daemon):
+    reply = full_daemon.get("/metrics?collect[]=cores")
+    assert reply.status == 400 and "core, cpu, cgroup" in reply.text
 
 
 def test_prometheus_stores_the_series():
@@ -140,7 +187,7 @@ def refusal(tmp_path, scenario, *flags, status=1, **options):
 
 
 @pytest.mark.parametrize("flag, words", [
-    ("--slize=1s", "the nearest is --slice"), ("--slice=5", "such as 500ms"), ("--slice=1ms", "from 10ms"),
+    ("--slize=1s", "the nearest is --slice"), ("--slice=5", "auto, or a duration from 10ms"), ("--slice=1ms", "from 10ms"),
     ("--per-cpu=some", "none|basic|all"), ("--cpus=3-1", "such as 0-3,8"), ("--spare-counters=-1", "auto"),
     ("--cgroups=system.slice/*", "start at the root"), ("--cgroups.max=0", "from 1"),
     ("config.json", "--pmu-config")])

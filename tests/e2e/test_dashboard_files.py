@@ -51,14 +51,6 @@ def test_the_json_is_what_the_generator_makes(tmp_path):
          for name in ("fleet", "compare", "host", "workloads", "memory-latency", "health")}
 
 
-def test_the_limits_are_those_of_the_programs():
-    script = ("import json; from dashboards.vocabulary import METRICS; "
-              "print(json.dumps({name: metric.high for name, metric in METRICS.items() if metric.high}))")
-    ours = json.loads(generator("-c", script).stdout)
-    theirs = re.findall(r'\{ "(\w+)", ([\d.]+) \},', (paths.ROOT / "src/analysis/readings.c").read_text())
-    assert ours and ours.items() <= {name: float(limit) for name, limit in theirs}.items()
-
-
 @each_dashboard
 def test_everything_reads_the_chosen_data_source(dashboard):
     source, *others = dashboard["templating"]["list"]

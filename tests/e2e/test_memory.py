@@ -29,11 +29,3 @@ def test_memory_returns_when_cgroups_go():
         for folder in folders:
             folder.rmdir()
         process.wait_until(lambda: memory_with(1) - before < growth / 5, "the memory's return")
-
-
-def test_a_static_program_can_allocate(tmp_path):
-    source = "#include <stdlib.h>\nvoid out_of_memory(void) { abort(); }\n" \
-             "int main(void) { return !realloc(calloc(1, 1), 2) || !malloc(1); }"
-    process.run("cc", "-static", "-fno-builtin", "-D_GNU_SOURCE", f"-I{paths.ROOT}/src", "-xc", "-",
-                paths.ROOT / "src/base/heap.c", "-ldl", "-o", tmp_path / "static", input=source)
-    process.run(tmp_path / "static")

@@ -164,6 +164,13 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 	return TAKE_PTR(event)->fd;
 }
 
+/* As a kernel without CONFIG_CGROUP_PERF answers. The real one in QEMU covers the rest. */
+int perf_open_in_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader_fd)
+{
+	(void)attr, (void)cgroup_fd, (void)cpu, (void)leader_fd;
+	return -EINVAL;
+}
+
 /* Makes each member a group of its own. */
 static void break_up(struct sim_event *leader)
 {

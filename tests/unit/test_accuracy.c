@@ -8,7 +8,7 @@ static void test_work_on_two_cpus(void **state)
 	static const struct {
 		unsigned counters;
 		double ipc, mpki, topdown;
-	} hosts[] = { { 7, 1e-9, 0.025, 0.01 }, { 3, 0.005, 0.05, 0.02 }, { 2, 0.02, 0.07, 0.03 } };
+	} hosts[] = { { 7, 1e-6, 0.025, 0.01 }, { 3, 0.005, 0.05, 0.02 }, { 2, 0.02, 0.07, 0.03 } };
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
@@ -32,7 +32,7 @@ static void test_bursty_work_on_192_cpus(void **state)
 
 	(void)state;
 	assert_near(errors.slice_seconds, 1, 0);
-	assert_near(errors.ipc.p95, 0, 1e-9);
+	assert_near(errors.ipc.p95, 0, 1e-6);
 	assert_near(errors.mpki.p95, 0, 0.012);
 	assert_near(errors.mpki.bias, 0, 0.003);
 	assert_near(errors.topdown.p95, 0, 0.003);

@@ -1,6 +1,7 @@
 /* Scaling a program's counts, for turns that no kernel can be made to give on demand. */
 #include "task/estimate.h"
 
+#include "analysis/statistics.h"
 #include "unit/unit.h"
 
 #define TURN_NS 4e6
@@ -24,7 +25,7 @@ static struct estimated run(const struct phase *phases, size_t event)
 	CLEANUP(estimate_release) struct estimate estimate = { 0 };
 	CLEANUP(task_counts_release) struct task_counts now;
 
-	estimate_init(&estimate, &plan, TURN_NS);
+	estimate_init(&estimate, &plan, &selection, TURN_NS);
 	task_counts_init(&now, &plan);
 	for (const struct phase *phase = phases; phase->steps; phase++)
 		for (int step = 0; step < phase->steps; step++) {
@@ -37,7 +38,7 @@ static struct estimated run(const struct phase *phases, size_t event)
 			estimate_update(&estimate, &now);
 		}
 	estimate_finish(&estimate);
-	return estimate_event(&estimate, &selection, event);
+	return estimate_event(&estimate, event);
 }
 
 static void test_each_kind_of_run(void **state)
@@ -93,9 +94,21 @@ static void test_each_kind_of_run(void **state)
 	}
 }
 
+/* From a printed table of Student's t. */
+static void test_the_reach_of_an_interval(void **state)
+{
+	static const double rows[][2] = { { 1, 12.706 }, { 2, 4.303 },  { 3, 3.182 },
+					  { 5, 2.571 },  { 10, 2.228 }, { 120, 1.980 } };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		assert_near(student_t_95(rows[i][0]), rows[i][1], 0.002 * rows[i][1]);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(test_each_kind_of_run) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(test_each_kind_of_run),
+					    cmocka_unit_test(test_the_reach_of_an_interval) };
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "base/mem.h"
 #include "base/random.h"
-#include "plan/plan.h"
+#include "plan/planner.h"
 
 enum { MAX_EVENTS = 64, MAX_METRICS = 200, CYCLES = 0, INSTRUCTIONS = 1 };
 

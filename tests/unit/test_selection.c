@@ -2,7 +2,7 @@
 
 #include "base/mem.h"
 #include "config/config.h"
-#include "plan/plan.h"
+#include "plan/planner.h"
 #include "table/builtin.h"
 #include "table/cores.h"
 #include "table/read.h"

@@ -189,7 +189,7 @@ static void test_dozens_of_pmus_cost_little(void **state)
 	boot("hisi-ddr hisi-l3 smmuv3", 2);
 	rig_start(NULL);
 	assert_int_equal(sim_stats(SIM_ALL_CPUS).descriptors, descriptors + 2 * (size_t)PMUS);
-	assert_int_equal(rig.now.count, series + 9 * (size_t)CONTROLLERS + 11 * (size_t)CACHES);
+	assert_int_equal(rig.now.count, series + 9 * (size_t)CONTROLLERS + 12 * (size_t)CACHES);
 
 	/* Nothing is probed again. */
 	opens = sim_stats(SIM_ALL_CPUS).opens;

@@ -286,13 +286,13 @@ static enum stat_line parse_fields(const struct fields *fields, struct stat_row 
 }
 
 /* A word of the text for people, and the spaces before it. */
-struct word {
+struct stat_word {
 	char *text;
 	size_t gap;
 };
 
 /* Some locales set the thousands apart by a space, which stays inside the word. */
-static size_t split_words(char *line, struct word *words)
+static size_t split_words(char *line, struct stat_word *words)
 {
 	size_t count = 0;
 
@@ -306,7 +306,7 @@ static size_t split_words(char *line, struct word *words)
 				? text_after(start, "<not") != NULL
 				: start + strspn(start, DIGITS " ") >= end && strspn(end + 1, DIGITS) == 3))
 			end += 1 + strcspn(end + 1, " \t");
-		words[count++] = (struct word){ start, gap + (size_t)(start - line) };
+		words[count++] = (struct stat_word){ start, gap + (size_t)(start - line) };
 		line = end + (*end != '\0');
 		*end = '\0';
 	}
@@ -357,7 +357,7 @@ static enum stat_line parse_text_line(const char *line, bool has_heading, struct
 {
 	CLEANUP(freep) char *copy = xstrdup(line);
 	CLEANUP(buf_release) struct buf place = { 0 };
-	struct word words[MAX_FIELDS];
+	struct stat_word words[MAX_FIELDS];
 
 	cut_remarks(copy, row);
 

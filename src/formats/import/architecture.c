@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "formats/import/spelling.h"
 #include "table/builtin.h"
 #include "table/vocabulary.h"
 

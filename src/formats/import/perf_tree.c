@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/outage.h"
+#include "formats/import/import.h"
 #include "formats/import/perf.h"
 
 static void perf_files_release(struct perf_files *files)

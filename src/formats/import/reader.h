@@ -3,7 +3,9 @@
 
 #include <jansson.h>
 
-#include "formats/import/import.h"
+#include "base/buf.h"
+#include "base/error.h"
+#include "table/cores.h"
 
 struct reader {
 	const char *path; /* starts every message */

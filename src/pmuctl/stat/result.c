@@ -13,7 +13,7 @@
 #define USE_EXCLUSIVE "Run 'sudo pmuctl exclusive -- pmuctl stat ...' to have every counter."
 
 struct section {
-	json_t *events, *metrics, *estimated, *split, *absent;
+	json_t *events, *metrics, *margins, *estimated, *split, *absent;
 	bool has[CERTAINTY_NO_DIVISOR + 1];
 };
 
@@ -35,6 +35,8 @@ static void add_value(struct section *section, const char *name, bool is_metric,
 			    is_metric ? json_real(found.value) : json_integer(llround(found.value)));
 	if (found.certainty == CERTAINTY_ESTIMATED)
 		json_object_set_new(section->estimated, name, json_real(found.coverage));
+	if (found.margin > 0)
+		json_object_set_new(section->margins, name, json_real(found.margin));
 	if (found.is_split)
 		json_array_append_new(section->split, json_string(name));
 }
@@ -57,11 +59,12 @@ static void add_part_notes(const struct task_part *part, const struct section *s
 	if (section->has[CERTAINTY_TOO_SHORT])
 		json_array_append_new(
 			notes,
-			report_text("%s: %zu groups take turns, which needs %.0f ms of CPU time, and there "
-				    "were %.1f. Run the work for longer, or choose fewer metrics.",
-				    domain->core, part->n_distinct_groups,
-				    ESTIMATE_FEWEST_ROTATIONS * part->estimate.rotation_ns / NS_PER_MS,
-				    estimate_time_ns(&part->estimate) / NS_PER_MS));
+			report_text(
+				"%s: %zu groups take turns, which needs %.0f ms of CPU time, and there "
+				"were %.1f. Run the work for longer, or name fewer metrics with --metrics.",
+				domain->core, part->n_distinct_groups,
+				ESTIMATE_FEWEST_TURNS * estimate_rotation_ns(&part->estimate) / NS_PER_MS,
+				estimate_time_ns(&part->estimate) / NS_PER_MS));
 	if (section->has[CERTAINTY_UNEVEN] && !part->is_reduced)
 		json_array_append_new(notes,
 				      report_text("%s: the groups did not get even turns. If the work is in "
@@ -74,26 +77,27 @@ static json_t *part_result(const struct task_part *part, double seconds, json_t 
 {
 	const struct domain *domain = part->domain;
 	const struct selection *selection = domain->selection;
-	struct section section = { json_object(), json_object(), json_object(),
+	struct section section = { json_object(), json_object(), json_object(), json_object(),
 				   json_array(),  json_object(), { 0 } };
 
 	for (size_t m = 0; m < selection->n_metrics; m++)
 		add_value(&section, selection->metrics[m].metric->name, true,
-			  estimate_metric(&part->estimate, selection, m, seconds));
+			  estimate_metric(&part->estimate, m, seconds));
 	for (size_t e = 0; e < selection->n_events; e++)
-		add_value(&section, selection->events[e]->name, false,
-			  estimate_event(&part->estimate, selection, e));
+		add_value(&section, selection->events[e]->name, false, estimate_event(&part->estimate, e));
 	for (size_t i = 0; i < selection->n_omissions; i++)
 		if (!selection->omissions[i].is_undefined)
 			json_object_set_new(section.absent, selection->omissions[i].name,
 					    report_text("%s", selection->omissions[i].reason));
 	if (domain->kind == DOMAIN_CORE)
 		add_part_notes(part, &section, notes);
-	return json_pack("{ss ss* so* sf si so so so so so}", "pmu", domain->pmu->name, "core", domain->core,
-			 "midr", domain->identity.midr ? json_sprintf("0x%08x", domain->identity.midr) : NULL,
+	return json_pack("{ss ss* so* sf si so so so so so so}", "pmu", domain->pmu->name, "core",
+			 domain->core, "midr",
+			 domain->identity.midr ? json_sprintf("0x%08x", domain->identity.midr) : NULL,
 			 "cpu_seconds", estimate_time_ns(&part->estimate) / NS_PER_SECOND, "groups",
 			 (int)part->n_distinct_groups, "metrics", section.metrics, "events", section.events,
-			 "estimated", section.estimated, "split", section.split, "absent", section.absent);
+			 "margins", section.margins, "estimated", section.estimated, "split", section.split,
+			 "absent", section.absent);
 }
 
 static bool is_notable(double missed_seconds, double seconds)

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "host/child.h"
-#include "host/process.h"
 #include "pmuctl/command.h"
 #include "pmuctl/stat/result.h"
 #include "pmuctl/table_options.h"
@@ -15,7 +14,7 @@
 /* With thousands of threads a reading is slow, and must not become the load. */
 enum { REST_PER_READING = 50 };
 
-struct options {
+struct stat_options {
 	struct host host;
 	struct table_options tables;
 	char *const *command;
@@ -25,28 +24,26 @@ struct options {
 	bool json;
 };
 
-static void options_release(struct options *options)
+static void options_release(struct stat_options *options)
 {
 	table_options_release(&options->tables);
 }
 
-static void wait_for_end(const struct options *options, struct task *task, struct child *child,
-			 int64_t end_ns)
+struct reading_schedule {
+	struct task *task;
+	int64_t due_ns;
+};
+
+static bool read_if_due(void *context)
 {
-	int64_t reading_ns = perf_now_ns() + READING_INTERVAL_NS;
+	struct reading_schedule *schedule = context;
+	int64_t now_ns = perf_now_ns();
 
-	while (!child_finished(child) && perf_now_ns() < end_ns &&
-	       (options->pid == NO_PID || !process_has_ended(&options->host, (pid_t)options->pid))) {
-		struct pollfd news = { .fd = child->fd, .events = POLLIN };
-		int64_t now_ns = perf_now_ns();
-
-		if (now_ns < reading_ns) {
-			perf_poll(&news, 1, MIN(reading_ns, end_ns));
-			continue;
-		}
-		task_update(task);
-		reading_ns = now_ns + MAX(READING_INTERVAL_NS, REST_PER_READING * (perf_now_ns() - now_ns));
+	if (now_ns >= schedule->due_ns) {
+		task_update(schedule->task);
+		schedule->due_ns = now_ns + REST_PER_READING * (perf_now_ns() - now_ns);
 	}
+	return true;
 }
 
 /* They may include those of a shell that became this process by exec. */
@@ -59,25 +56,31 @@ static double waited_cpu_seconds(void)
 	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e-6;
 }
 
-static int count(const struct options *options, struct task *task, struct child *child, struct stat_run *run,
-		 struct error *error)
+static int count(const struct stat_options *options, struct task *task, struct child *child,
+		 struct stat_run *run, struct error *error)
 {
+	CLEANUP(target_release) struct target target = { 0 };
 	bool attaches = options->pid != NO_PID;
 	double waited_before = waited_cpu_seconds();
 	int r = child_start(child, options->command, error);
 
-	if (r == 0)
-		r = attaches ? task_attach(task, (pid_t)options->pid, error)
-			     : task_open_held(task, child->pid, error);
+	if (r == 0 && attaches)
+		r = target_process(&target, &options->host, (pid_t)options->pid, error);
+	else
+		target_command(&target, &options->host, child);
+	r = r ?: task_attach(task, &target, error);
 
 	int64_t start_ns = perf_now_ns();
 
 	r = r ?: child_run(child, error);
 	if (r < 0)
 		return r;
-	wait_for_end(options, task, child,
-		     options->duration_ns ? start_ns + MIN(options->duration_ns, INT64_MAX - start_ns)
-					  : INT64_MAX);
+	target_follow(&target,
+		      &(struct target_wait){ .child = child,
+					     .interval_ns = READING_INTERVAL_NS,
+					     .duration_ns = options->duration_ns,
+					     .poll = read_if_due,
+					     .context = &(struct reading_schedule){ .task = task } });
 	*run = (struct stat_run){ .command = attaches ? NULL : options->command,
 				  .pid = (pid_t)options->pid,
 				  .exit_status = child->exit_status,
@@ -87,7 +90,7 @@ static int count(const struct options *options, struct task *task, struct child 
 	return task_finish(task, error);
 }
 
-static int print(const struct options *options, const struct task *task, const struct stat_run *run,
+static int print(const struct stat_options *options, const struct task *task, const struct stat_run *run,
 		 struct outfile *file, struct error *error)
 {
 	json_auto_t *result = stat_result(task, run);
@@ -106,7 +109,7 @@ static int print(const struct options *options, const struct task *task, const s
 	return file->stream ? outfile_commit(file, error) : 0;
 }
 
-static int count_and_print(struct options *options)
+static int count_and_print(struct stat_options *options)
 {
 	CLEANUP(outfile_release) struct outfile file = { 0 };
 	CLEANUP(local_release) struct local local = { 0 };
@@ -131,7 +134,7 @@ static int count_and_print(struct options *options)
 	return child.exit_status;
 }
 
-static const char *check(const struct options *options, const struct operands *operands)
+static const char *check(const struct stat_options *options, const struct operands *operands)
 {
 	if (operands->count || (!options->command && options->pid == NO_PID))
 		return "give the command after --, as in 'pmuctl stat -- ls -l', or a process with --pid";
@@ -142,7 +145,7 @@ static const char *check(const struct options *options, const struct operands *o
 
 static int run_stat(int argc, char **argv)
 {
-	CLEANUP(options_release) struct options options = { .host = HOST_INIT, .pid = NO_PID };
+	CLEANUP(options_release) struct stat_options options = { .host = HOST_INIT, .pid = NO_PID };
 	const struct flag flags[] = {
 		{ "pid", 'p', FLAG_NUMBER, &options.pid, "PID",
 		  "Count this running process and its children." },

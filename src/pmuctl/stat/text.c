@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdio.h>
 
 #include "analysis/bottleneck.h"
@@ -55,6 +56,11 @@ static bool is_split(const json_t *section, const char *name)
 	return false;
 }
 
+static void add_real(double value, struct buf *out)
+{
+	buf_printf(out, fabs(value) < 0.001 && value != 0 ? "%.2g" : "%.3f", value);
+}
+
 static void add_values(const json_t *section, const char *key, struct buf *out)
 {
 	const char *name;
@@ -62,19 +68,19 @@ static void add_values(const json_t *section, const char *key, struct buf *out)
 
 	json_object_foreach(json_object_get(section, key), name, value) {
 		const json_t *coverage = json_object_get(json_object_get(section, "estimated"), name);
+		double margin = number_at(json_object_get(section, "margins"), name);
 		CLEANUP(buf_release) struct buf number = { 0 };
 
 		if (json_is_integer(value))
 			add_count(json_integer_value(value), &number);
 		else
-			buf_printf(&number,
-				   json_real_value(value) < 0.001 && json_real_value(value) > 0 ? "%.2g"
-												: "%.3f",
-				   json_real_value(value));
+			add_real(json_real_value(value), &number);
 		buf_add_text(out, "  ");
 		text_add_printable(out, name);
 		buf_printf(out, "%*s %*s", MAX(NAME_WIDTH - (int)strlen(name), 0), "", VALUE_WIDTH,
 			   number.data);
+		if (margin > 0)
+			buf_printf(out, " +/- %.3f", margin);
 		if (coverage)
 			buf_printf(out, "   estimated from %.0f%% of the time%s",
 				   100 * json_real_value(coverage),

@@ -11,7 +11,7 @@
 
 enum { TIMEOUT_SECONDS = 10, MAX_WAITED_FDS = 2 };
 
-struct client {
+struct top_client {
 	CURLM *multi;
 	CURL *easy;
 	char *address;
@@ -27,7 +27,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
 	int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 
 	(void)purpose;
-	((struct client *)context)->socket_errno = fd < 0 && errno != EAFNOSUPPORT ? errno : 0;
+	((struct top_client *)context)->socket_errno = fd < 0 && errno != EAFNOSUPPORT ? errno : 0;
 	return fd;
 }
 
@@ -89,7 +89,7 @@ static size_t collect(char *bytes, size_t size, size_t count, void *context)
 	return size * count;
 }
 
-static void configure(struct client *client, const struct client_options *options, const char *url)
+static void configure(struct top_client *client, const struct client_options *options, const char *url)
 {
 	CURL *easy = client->easy;
 
@@ -114,9 +114,9 @@ static void configure(struct client *client, const struct client_options *option
 	}
 }
 
-int client_new(const struct client_options *options, struct client **out, struct error *error)
+int client_new(const struct client_options *options, struct top_client **out, struct error *error)
 {
-	CLEANUP(client_freep) struct client *client = xcalloc(1, sizeof(*client));
+	CLEANUP(client_freep) struct top_client *client = xcalloc(1, sizeof(*client));
 	CLEANUP(curl_url_cleanupp) CURLU *url = curl_url();
 
 	client->easy = curl_easy_init();
@@ -147,7 +147,7 @@ int client_new(const struct client_options *options, struct client **out, struct
 	return 0;
 }
 
-void client_free(struct client *client)
+void client_free(struct top_client *client)
 {
 	if (!client)
 		return;
@@ -159,19 +159,19 @@ void client_free(struct client *client)
 	free(client);
 }
 
-const char *client_address(const struct client *client)
+const char *client_address(const struct top_client *client)
 {
 	return client->address;
 }
 
-void client_start(struct client *client)
+void client_start(struct top_client *client)
 {
 	buf_clear(&client->body);
 	client->detail[0] = '\0';
 	curl_multi_add_handle(client->multi, client->easy);
 }
 
-void client_wait(struct client *client, const int *fds, size_t n_fds, int timeout_ms)
+void client_wait(struct top_client *client, const int *fds, size_t n_fds, int timeout_ms)
 {
 	struct curl_waitfd waited[MAX_WAITED_FDS];
 
@@ -181,7 +181,7 @@ void client_wait(struct client *client, const int *fds, size_t n_fds, int timeou
 	curl_multi_poll(client->multi, n_fds ? waited : NULL, (unsigned)n_fds, timeout_ms, NULL);
 }
 
-static const char *remedy(const struct client *client, CURLcode code)
+static const char *remedy(const struct top_client *client, CURLcode code)
 {
 	switch (code) {
 	case CURLE_COULDNT_RESOLVE_HOST:
@@ -204,7 +204,7 @@ static const char *remedy(const struct client *client, CURLcode code)
 	}
 }
 
-static int transfer_fault(struct client *client, CURLcode code, struct error *error)
+static int transfer_fault(struct top_client *client, CURLcode code, struct error *error)
 {
 	char *detail = text_trim(client->detail);
 	size_t length = strlen(detail);
@@ -227,7 +227,7 @@ static int transfer_fault(struct client *client, CURLcode code, struct error *er
 			 remedy(client, code));
 }
 
-static int status_fault(const struct client *client, long status, struct error *error)
+static int status_fault(const struct top_client *client, long status, struct error *error)
 {
 	const char *body = buf_text(&client->body);
 	int first_line = *body == '<' ? 0 : (int)MIN(strcspn(body, "\r\n"), 120);
@@ -240,7 +240,7 @@ static int status_fault(const struct client *client, long status, struct error *
 			 first_line, body);
 }
 
-static int read_answer(const struct client *client, struct exposition **out, struct error *error)
+static int read_answer(const struct top_client *client, struct exposition **out, struct error *error)
 {
 	CLEANUP(exposition_freep) struct exposition *scrape = NULL;
 	struct error fault;
@@ -257,7 +257,7 @@ static int read_answer(const struct client *client, struct exposition **out, str
 	return 0;
 }
 
-int client_finish(struct client *client, struct exposition **scrape, struct error *error)
+int client_finish(struct top_client *client, struct exposition **scrape, struct error *error)
 {
 	int count;
 	CURLMcode progress = curl_multi_perform(client->multi, &count);
@@ -272,7 +272,7 @@ int client_finish(struct client *client, struct exposition **scrape, struct erro
 	return code == CURLE_OK ? read_answer(client, scrape, error) : transfer_fault(client, code, error);
 }
 
-int client_scrape(struct client *client, struct exposition **scrape, struct error *error)
+int client_scrape(struct top_client *client, struct exposition **scrape, struct error *error)
 {
 	int r;
 

@@ -12,24 +12,24 @@ struct client_options {
 	bool insecure;
 };
 
-struct client;
+struct top_client;
 
 /* Fails only for a bad URL. */
-int client_new(const struct client_options *options, struct client **client, struct error *error);
-void client_free(struct client *client);
-DEFINE_CLEANUP(struct client *, client_free)
+int client_new(const struct client_options *options, struct top_client **client, struct error *error);
+void client_free(struct top_client *client);
+DEFINE_CLEANUP(struct top_client *, client_free)
 
 /* The URL, without any password. */
-const char *client_address(const struct client *client);
+const char *client_address(const struct top_client *client);
 
 /* Begins a scrape. None may be under way. */
-void client_start(struct client *client);
+void client_start(struct top_client *client);
 
 /* Waits until the scrape may have moved on, one of `fds` can be read, or the time is over. */
-void client_wait(struct client *client, const int *fds, size_t n_fds, int timeout_ms);
+void client_wait(struct top_client *client, const int *fds, size_t n_fds, int timeout_ms);
 
 /* Gives -EAGAIN while the scrape is under way. */
-int client_finish(struct client *client, struct exposition **scrape, struct error *error);
+int client_finish(struct top_client *client, struct exposition **scrape, struct error *error);
 
 /* The three above in one call. */
-int client_scrape(struct client *client, struct exposition **scrape, struct error *error);
+int client_scrape(struct top_client *client, struct exposition **scrape, struct error *error);

@@ -107,6 +107,7 @@ static void read_core(const struct span *span, struct core_summary *core)
 {
 	CLEANUP(buf_release) struct buf name = { 0 };
 	struct series key = { .name = "pmu_cpus", .pmu = core->pmu, .core = core->core };
+	struct series margin = { .name = "pmu_metric_margin", .pmu = core->pmu, .core = core->core };
 
 	core->n_counted_cpus = (unsigned)fmin(fmax(exposition_value(span->newer, &key), 0), CPULIST_MAX);
 	key.name = "pmu_events_total";
@@ -119,7 +120,9 @@ static void read_core(const struct span *span, struct core_summary *core)
 		buf_clear(&name);
 		buf_printf(&name, "pmu_%s", vocabulary[word].name);
 		key.name = name.data;
-		readings_set(&core->readings, vocabulary[word].name, exposition_value(span->newer, &key), 0);
+		margin.metric = vocabulary[word].name;
+		readings_set(&core->readings, vocabulary[word].name, exposition_value(span->newer, &key),
+			     exposition_value(span->newer, &margin));
 	}
 	exposition_foreach(series, span->newer, "pmu_metric_value")
 		if (is_of_core(series, core) && series->metric && vocabulary_find(series->metric) < 0)

@@ -54,7 +54,7 @@ static bool is_set(const char *variable)
 	return value && *value;
 }
 
-static int watch(struct client *client, struct watch_options *options, bool once, struct error *error)
+static int watch(struct top_client *client, struct watch_options *options, bool once, struct error *error)
 {
 	bool is_live = !once && !options->as_json && isatty(STDOUT_FILENO) && is_set("TERM") &&
 		       !text_equal(getenv("TERM"), "dumb");
@@ -98,7 +98,7 @@ static int run_top(int argc, char **argv)
 		"scroll.",
 		flags, ARRAY_SIZE(flags)
 	};
-	CLEANUP(client_freep) struct client *client = NULL;
+	CLEANUP(client_freep) struct top_client *client = NULL;
 	CLEANUP(buf_release) struct buf password = { 0 };
 	struct operands operands;
 	struct error error;

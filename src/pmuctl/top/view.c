@@ -11,7 +11,9 @@ enum {
 	FIGURES_COLUMN = 10,
 	TITLE_COLUMNS = 16,
 	SHARE_COLUMNS = 5,
+	SHARE_ERROR_COLUMNS = 3,
 	MISS_COLUMNS = 24,
+	MISS_ERROR_COLUMNS = 5,
 	CPU_COLUMNS = 25,
 	CPU_BAR_COLUMNS = 8,
 	LEADING_CGROUPS = 5,
@@ -20,12 +22,12 @@ enum {
 /* A CPU below this runs too little for its IPC to mean much. */
 #define BUSY_CYCLES 200e6
 
-struct row {
+struct panel_row {
 	const char *metric, *title;
 };
 
 /* Beside top-down, only those from FIRST_BESIDE_TOPDOWN on add something. */
-static const struct row cycle_rows[] = {
+static const struct panel_row cycle_rows[] = {
 	{ "frontend_stall_ratio", "Frontend stalls" },
 	{ "backend_stall_ratio", "Backend stalls" },
 	{ "backend_memory_stall_ratio", "Memory stalls" },
@@ -33,7 +35,7 @@ static const struct row cycle_rows[] = {
 };
 enum { FIRST_BESIDE_TOPDOWN = 2 };
 
-static const struct row miss_rows[] = {
+static const struct panel_row miss_rows[] = {
 	{ "l1i_mpki", "L1 instruction" },  { "l1d_mpki", "L1 data" },          { "l2_mpki", "L2" },
 	{ "llc_read_mpki", "Last level" }, { "itlb_mpki", "Instruction TLB" }, { "dtlb_mpki", "Data TLB" },
 	{ "branch_mpki", "Branches" },
@@ -82,6 +84,21 @@ static void draw_value(struct screen *screen, enum style style, int columns, str
 	screen_printf(screen, style, "%*s%s", columns, figure.text, style == STYLE_HIGH ? "!" : "");
 }
 
+/* Nothing, where the error is below the last digit that is shown. */
+static struct figure error_of(const struct screen *screen, const struct readings *readings,
+			      const char *metric)
+{
+	bool is_share = reading_is_share(metric);
+	double margin = readings_margin(readings, metric) * (is_share ? 100 : 1);
+	int decimals = is_share || margin >= 99.95 ? 0 : margin >= 9.995 ? 1 : 2;
+	struct figure figure = { "" };
+
+	if (margin >= (is_share ? 0.5 : 0.005))
+		snprintf(figure.text, sizeof(figure.text), "%s%.*f", screen->options.unicode ? "±" : "~",
+			 decimals, MIN(margin, is_share ? 99 : 9999));
+	return figure;
+}
+
 /* One of a run of "name value" that wraps. */
 static void draw_pair(struct screen *screen, int indent, const char *name, struct figure figure)
 {
@@ -115,7 +132,7 @@ static void draw_header(struct screen *screen, const struct summary *summary, co
 		draw_notice(screen, STYLE_HIGH, "No hardware events:",
 			    " the exporter's status page, or pmuctl doctor on that host, says why.");
 	if (summary->reload_failed)
-		draw_notice(screen, STYLE_HIGH, "The last reload failed:", " the status page says why.");
+		draw_notice(screen, STYLE_HIGH, "The last reload failed:", " the exporter's log says why.");
 }
 
 static void draw_verdict(struct screen *screen, const struct readings *readings)
@@ -137,17 +154,17 @@ static void draw_verdict(struct screen *screen, const struct readings *readings)
 
 /* A column of a core's panel. A cell without a metric is a heading. */
 struct cell {
-	struct row row;
+	struct panel_row row;
 	enum style bar;
 };
 
-struct column {
+struct panel_column {
 	struct cell cells[12];
 	size_t count;
 };
 
-static void add_rows(struct column *column, const struct readings *readings, const char *heading,
-		     const struct row *rows, size_t n_rows)
+static void add_rows(struct panel_column *column, const struct readings *readings, const char *heading,
+		     const struct panel_row *rows, size_t n_rows)
 {
 	for (size_t i = 0; i < n_rows; i++) {
 		if (isnan(readings_get(readings, rows[i].metric)))
@@ -158,9 +175,9 @@ static void add_rows(struct column *column, const struct readings *readings, con
 	}
 }
 
-static struct column share_column(const struct readings *readings)
+static struct panel_column share_column(const struct readings *readings)
 {
-	struct column column = { 0 };
+	struct panel_column column = { 0 };
 	double shares[TOPDOWN_PARTS];
 	size_t first = 0;
 
@@ -187,7 +204,9 @@ static void draw_cell(struct screen *screen, const struct readings *readings, co
 		return;
 
 	double value = readings_get(readings, metric);
-	enum style style = readings_are_idle(readings) ? STYLE_PLAIN : style_of(metric, value);
+	bool is_high = !readings_are_idle(readings) && readings_are_high(readings, metric);
+	enum style style = is_high ? STYLE_HIGH : STYLE_PLAIN;
+	struct figure error = error_of(screen, readings, metric);
 
 	screen_pad(screen, left + TITLE_COLUMNS);
 	if (reading_is_share(metric)) {
@@ -196,20 +215,38 @@ static void draw_cell(struct screen *screen, const struct readings *readings, co
 	} else {
 		draw_value(screen, style, MISS_COLUMNS - TITLE_COLUMNS - 1, fixed(value, 2, ""));
 	}
+	if (*error.text)
+		screen_printf(screen, STYLE_DIM, "%s%s", is_high ? "" : " ", error.text);
+}
+
+static bool has_errors(const struct screen *screen, const struct readings *readings,
+		       const struct panel_column *column)
+{
+	for (size_t i = 0; i < column->count; i++)
+		if (column->cells[i].row.metric &&
+		    *error_of(screen, readings, column->cells[i].row.metric).text)
+			return true;
+	return false;
 }
 
 /* Shares on the left and misses on the right, or one under the other where the screen is narrow. */
 static void draw_panel(struct screen *screen, const struct readings *readings)
 {
 	enum { SHORTEST_BAR = 10, LONGEST_BAR = 50, GAP = 4 };
-	struct column shares = share_column(readings), misses = { 0 };
-	int room = screen->options.width - MARGIN - TITLE_COLUMNS - SHARE_COLUMNS - 1;
-	bool beside = shares.count && room - GAP - MISS_COLUMNS >= SHORTEST_BAR;
-	int bar = MAX(MIN(beside ? room - GAP - MISS_COLUMNS : room, LONGEST_BAR), 0);
-	int right = beside ? MARGIN + TITLE_COLUMNS + bar + SHARE_COLUMNS + 1 + GAP : MARGIN;
-	size_t first_miss = beside ? 0 : shares.count;
+	struct panel_column shares = share_column(readings), misses = { 0 };
 
 	add_rows(&misses, readings, "Misses per 1,000 instr.", miss_rows, ARRAY_SIZE(miss_rows));
+
+	int around_bar = MARGIN + TITLE_COLUMNS + SHARE_COLUMNS + 1 +
+			 (has_errors(screen, readings, &shares) ? SHARE_ERROR_COLUMNS : 0);
+	int misses_width =
+		GAP + MISS_COLUMNS + (has_errors(screen, readings, &misses) ? MISS_ERROR_COLUMNS : 0);
+	int room = screen->options.width - around_bar;
+	bool beside = shares.count && room - misses_width >= SHORTEST_BAR;
+	int bar = MAX(MIN(beside ? room - misses_width : room, LONGEST_BAR), 0);
+	int right = beside ? around_bar + bar + GAP : MARGIN;
+	size_t first_miss = beside ? 0 : shares.count;
+
 	if (shares.count || misses.count)
 		screen_end_line(screen);
 	for (size_t i = 0; i < MAX(shares.count, first_miss + misses.count); i++) {
@@ -221,7 +258,7 @@ static void draw_panel(struct screen *screen, const struct readings *readings)
 	}
 }
 
-static bool is_among(const char *metric, const struct row *rows, size_t n_rows)
+static bool is_among(const char *metric, const struct panel_row *rows, size_t n_rows)
 {
 	while (n_rows && !text_equal(rows[n_rows - 1].metric, metric))
 		n_rows--;
@@ -265,6 +302,7 @@ static void draw_core(struct screen *screen, const struct core_summary *core)
 	screen_printf(screen, STYLE_PLAIN, "   %u CPU%s", core->n_counted_cpus,
 		      plural_s(core->n_counted_cpus));
 	draw_pair(screen, MARGIN, "IPC", fixed(readings_get(&core->readings, "ipc"), 2, ""));
+	screen_text(screen, STYLE_DIM, error_of(screen, &core->readings, "ipc").text);
 	draw_pair(screen, MARGIN, "GHz per CPU",
 		  fixed(core->rates.cycles / 1e9 / core->n_counted_cpus, 2, ""));
 	draw_pair(screen, MARGIN, "instructions", per_second(core->rates.instructions, ""));

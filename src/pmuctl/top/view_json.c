@@ -40,19 +40,23 @@ static json_t *bottleneck_json(const struct core_summary *core)
 
 static json_t *core_json(const struct core_summary *core)
 {
-	json_t *metrics = json_object(), *cpus = json_array();
+	json_t *metrics = json_object(), *margins = json_object(), *cpus = json_array();
 
 	for (size_t word = 0; word < vocabulary_size; word++)
 		if (core->readings.known[word])
 			json_object_set_new(metrics, vocabulary[word].name,
 					    number(core->readings.values[word]));
+	for (size_t word = 0; word < vocabulary_size; word++)
+		if (core->readings.margins[word] > 0)
+			json_object_set_new(margins, vocabulary[word].name,
+					    number(core->readings.margins[word]));
 	for (size_t i = 0; i < core->n_cpus; i++)
 		json_array_append_new(cpus, add_activity(json_pack("{si}", "cpu", (int)core->cpus[i].number),
 							 &core->cpus[i].rates));
-	return add_rates(json_pack("{ss ss si so so so}", "pmu", core->pmu, "core", core->core,
+	return add_rates(json_pack("{ss ss si so so so so}", "pmu", core->pmu, "core", core->core,
 				   "counted_cpus", (int)core->n_counted_cpus, "bottleneck",
 				   bottleneck_json(core), "metrics", add_values(metrics, &core->own_metrics),
-				   "cpus", cpus),
+				   "margins", margins, "cpus", cpus),
 			 &core->rates);
 }
 

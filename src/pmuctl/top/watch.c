@@ -17,7 +17,7 @@
 enum cpu_layout { CPUS_TO_FIT, CPUS_COMPACT, CPUS_IN_FULL };
 
 struct watch {
-	struct client *client;
+	struct top_client *client;
 	const struct watch_options *options;
 	struct exposition *scrape; /* the latest, which holds the summary's strings */
 	struct summary summary;
@@ -112,7 +112,7 @@ static bool lacks_rates(const struct summary *summary)
 	return summary->software.count == 0;
 }
 
-int watch_once(struct client *client, const struct watch_options *options, struct error *error)
+int watch_once(struct top_client *client, const struct watch_options *options, struct error *error)
 {
 	enum { EXTRA_SPANS = 2 };
 	CLEANUP(watch_release) struct watch watch = { .client = client, .options = options };
@@ -224,7 +224,7 @@ static bool advance(struct watch *watch)
 	return r < 0 || take_scrape(watch, scrape);
 }
 
-int watch_live(struct client *client, const struct watch_options *options, struct error *error)
+int watch_live(struct top_client *client, const struct watch_options *options, struct error *error)
 {
 	CLEANUP(watch_release) struct watch watch = { .client = client, .options = options };
 	int fds[TERMINAL_MAX_FDS];

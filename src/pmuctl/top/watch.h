@@ -11,5 +11,5 @@ struct watch_options {
 };
 
 /* Both fail if the exporter does not answer at first. The live screen outlasts any later fault. */
-int watch_live(struct client *client, const struct watch_options *options, struct error *error);
-int watch_once(struct client *client, const struct watch_options *options, struct error *error);
+int watch_live(struct top_client *client, const struct watch_options *options, struct error *error);
+int watch_once(struct top_client *client, const struct watch_options *options, struct error *error);

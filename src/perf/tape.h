@@ -4,10 +4,19 @@
  */
 #pragma once
 
-#include "heat/collector.h"
+#include "symbols/symbolizer.h"
 
 /* What the events must be opened with, beside sample_id_all. */
 #define TAPE_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD)
+
+/* As the kernel lays it out. */
+struct tape_sample {
+	uint64_t address;
+	int32_t pid, tid;
+	uint64_t time_ns, period;
+};
+
+typedef void sample_fn(void *context, const struct tape_sample *sample);
 
 /* Start it zeroed. */
 struct tape {
@@ -29,4 +38,5 @@ void tape_release(struct tape *tape);
 /* A ring_record_fn. */
 void tape_add(void *tape, const struct perf_event_header *record);
 
-void tape_play(struct tape *tape, struct heat_collector *collector);
+/* Keeps `symbolizer` current for each sample. */
+void tape_play(struct tape *tape, struct symbolizer *symbolizer, sample_fn *take, void *context);

@@ -1,13 +1,6 @@
-#include "heat/tape.h"
+#include "perf/tape.h"
 
 #include "base/mem.h"
-
-/* As the kernel lays it out. */
-struct tape_sample {
-	uint64_t address;
-	int32_t pid, tid;
-	uint64_t time_ns, period;
-};
 
 struct tape_change {
 	uint64_t time_ns;
@@ -86,7 +79,7 @@ static int compare_changes(const void *left, const void *right)
 	return a->order < b->order ? -1 : 1;
 }
 
-void tape_play(struct tape *tape, struct heat_collector *collector)
+void tape_play(struct tape *tape, struct symbolizer *symbolizer, sample_fn *take, void *context)
 {
 	size_t n_applied = 0;
 
@@ -98,8 +91,7 @@ void tape_play(struct tape *tape, struct heat_collector *collector)
 		const struct tape_sample *sample = &tape->samples[i];
 
 		while (n_applied < tape->n_changes && tape->changes[n_applied].time_ns <= sample->time_ns)
-			symbolizer_add_record(collector->symbolizer, tape->changes[n_applied++].record);
-		heat_collector_add(collector, (int64_t)sample->time_ns, sample->pid, sample->address,
-				   sample->period);
+			symbolizer_add_record(symbolizer, tape->changes[n_applied++].record);
+		take(context, sample);
 	}
 }

@@ -1,15 +1,14 @@
-#include "heat/event.h"
+#include "perf/sampled_event.h"
 
 #include "base/mem.h"
-#include "heat/trace.h"
 
 static const struct {
 	const char *name;
 	uint64_t config;
 	const char *unit;
 } software_events[] = {
-	{ "cpu_clock", PERF_COUNT_SW_CPU_CLOCK, HEAT_CPU_TIME_UNIT },
-	{ "task_clock", PERF_COUNT_SW_TASK_CLOCK, HEAT_CPU_TIME_UNIT },
+	{ "cpu_clock", PERF_COUNT_SW_CPU_CLOCK, CPU_TIME_UNIT },
+	{ "task_clock", PERF_COUNT_SW_TASK_CLOCK, CPU_TIME_UNIT },
 	{ "page_faults", PERF_COUNT_SW_PAGE_FAULTS, "page faults" },
 	{ "minor_faults", PERF_COUNT_SW_PAGE_FAULTS_MIN, "minor faults" },
 	{ "major_faults", PERF_COUNT_SW_PAGE_FAULTS_MAJ, "major faults" },
@@ -19,11 +18,11 @@ static const struct {
 	{ "emulation_faults", PERF_COUNT_SW_EMULATION_FAULTS, "emulation faults" },
 };
 
-void heat_event_release(struct heat_event *event)
+void sampled_event_release(struct sampled_event *event)
 {
 	free(event->name);
 	free(event->parts);
-	*event = (struct heat_event){ 0 };
+	*event = (struct sampled_event){ 0 };
 }
 
 static char *table_spelling(const char *name)
@@ -45,7 +44,7 @@ static char *table_spelling(const char *name)
 
 static int unknown_event(const struct table *table, const char *core, const char *name, struct error *error)
 {
-	const char *nearest = HEAT_CLOCK_EVENT;
+	const char *nearest = CLOCK_EVENT;
 
 	for (size_t i = 0; i < table->n_events; i++)
 		if (text_distance(name, table->events[i].name) < text_distance(name, nearest))
@@ -56,7 +55,7 @@ static int unknown_event(const struct table *table, const char *core, const char
 }
 
 static int add_core_type(struct core_type *type, const struct config *config, const char *name,
-			 struct heat_event *event, struct error *error)
+			 struct sampled_event *event, struct error *error)
 {
 	CLEANUP(table_freep) struct table *table = NULL;
 	int r = config_table_for_core(config, &type->identity, &table, error);
@@ -79,14 +78,14 @@ static int add_core_type(struct core_type *type, const struct config *config, co
 				 "%s cannot be sampled on %s: %s. Choose another with --event.", name,
 				 type->name, why_not);
 
-	struct heat_event_part *part = ARRAY_APPEND(event->parts, event->n_parts);
+	struct sampled_event_part *part = ARRAY_APPEND(event->parts, event->n_parts);
 
 	part->cpus = type->cpus;
 	return pmu_encode_event(type->pmu, found, &part->attr, error);
 }
 
-int heat_event_find(const struct topology *topology, const struct config *config, const char *name,
-		    struct heat_event *event, struct error *error)
+int sampled_event_find(const struct topology *topology, const struct config *config, const char *name,
+		       struct sampled_event *event, struct error *error)
 {
 	int r = 0;
 
@@ -94,9 +93,9 @@ int heat_event_find(const struct topology *topology, const struct config *config
 	for (size_t i = 0; i < ARRAY_SIZE(software_events); i++)
 		if (text_equal(event->name, software_events[i].name)) {
 			*ARRAY_APPEND(event->parts, event->n_parts) =
-				(struct heat_event_part){ topology->online,
-							  { .type = PERF_TYPE_SOFTWARE,
-							    .config = software_events[i].config } };
+				(struct sampled_event_part){ topology->online,
+							     { .type = PERF_TYPE_SOFTWARE,
+							       .config = software_events[i].config } };
 			event->unit = software_events[i].unit;
 			*strchr(event->name, '_') = '-'; /* as perf spells it */
 			return 0;
@@ -104,7 +103,7 @@ int heat_event_find(const struct topology *topology, const struct config *config
 	if (!topology->n_types)
 		return error_set(error, -ENODEV,
 				 "'%s' is not a software event, and this host has no PMU. Use "
-				 "--event " HEAT_CLOCK_EVENT "; 'pmuctl doctor' says why there is none.",
+				 "--event " CLOCK_EVENT "; 'pmuctl doctor' says why there is none.",
 				 name);
 	for (size_t i = 0; r == 0 && i < topology->n_types; i++)
 		r = add_core_type(&topology->types[i], config, name, event, error);

@@ -17,7 +17,7 @@ run:
 
 # The quick tests, without root, a VM or a browser.
 check:
-	@$(NEED) test test-http test-import test-tables
+	@$(NEED) test test-import test-tables
 	@BUILD=$(BUILD) $(PYTHON) scripts/check.py check
 
 docs:

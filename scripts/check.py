@@ -47,29 +47,35 @@ class Stage:
     command: list[str]
     after: tuple[str, ...] = ()
     count: Callable[[str], Counts] | None = None
-    in_make_test: bool = True
+    sets: tuple[str, ...] = ("test", "all")
 
 
 def make(*arguments: str) -> list[str]:
     return ["make", "-s", "-k", f"-j{CORES}", "--output-sync=target", *arguments]
 
 
-def pytest(folder: str) -> list[str]:
-    return [sys.executable, "-m", "pytest", "-q", "--durations=8", f"tests/{folder}"]
+def pytest(*paths: str) -> list[str]:
+    return [sys.executable, "-m", "pytest", "-q", "--durations=8", *(f"tests/{path}" for path in paths)]
+
+
+EVERY_SET = ("check", "test", "all")
+QUICK_FILES = [f"e2e/test_{name}.py" for name in (
+    "config_editor", "convert", "eval", "layers", "manual", "simulated_hosts", "table_commands", "uncore")]
 
 
 # In order of priority. The VM takes longest, on one core, so it starts first and the rest go beside it.
 STAGES = [
     Stage("build-arm", make("arm64", "armhf")),
-    Stage("build", make("all", "sim-programs", "unit-programs")),
+    Stage("build", make("all", "sim-programs", "unit-programs"), sets=EVERY_SET),
     Stage("vm", pytest("vm"), ("build-arm", "build"), count_pytest),
-    Stage("unit", make("-j1", "unit"), ("build",), count_cmocka),
+    Stage("unit", make("-j1", "unit"), ("build",), count_cmocka, EVERY_SET),
+    Stage("e2e-quick", pytest(*QUICK_FILES), ("build",), count_pytest, ("check",)),
     Stage("unit-asan", make("-j1", "unit-asan"), (), count_cmocka),
     Stage("e2e", pytest("e2e"), ("build", "build-arm"), count_pytest),
     Stage("packaging", pytest("packaging"), ("build", "vm"), count_pytest),
-    Stage("conformance", pytest("conformance"), ("build",), count_pytest, in_make_test=False),
-    Stage("fuzz", make("fuzz-briefly"), (), count_fuzzers, in_make_test=False),
-    Stage("lint", make("-j1", "lint-installed"), in_make_test=False),
+    Stage("conformance", pytest("conformance"), ("build",), count_pytest, sets=("all",)),
+    Stage("fuzz", make("fuzz-briefly"), (), count_fuzzers, sets=("all",)),
+    Stage("lint", make("-j1", "lint-installed"), sets=("all",)),
 ]
 
 
@@ -97,11 +103,10 @@ def run(stage: Stage) -> Counts:
 
 
 def choose(names: list[str]) -> list[Stage]:
-    known = ["all", "test", *(stage.name for stage in STAGES)]
+    known = [*EVERY_SET, *(stage.name for stage in STAGES)]
     if not names or not set(names) <= set(known):
         sys.exit(f"{__doc__}\nThe stages are: {' '.join(known)}")
-    return [stage for stage in STAGES
-            if stage.name in names or "all" in names or ("test" in names and stage.in_make_test)]
+    return [stage for stage in STAGES if not {stage.name, *stage.sets}.isdisjoint(names)]
 
 
 def run_all(waiting: list[Stage]) -> Counts:

@@ -1,4 +1,5 @@
 """What the dashboards say about the daemon's metrics."""
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 from .grafana import Json
 from .panels import SHARE, Help, Looks, Query, Steps, graph
 
-LIMITS = {name: float(limit) for name, limit in re.findall(
+LIMITS: dict[str, float] = {name: json.loads(limit) for name, limit in re.findall(
     r"^LIMIT\((\w+), (.+)\)$", (Path(__file__).parents[2] / "src/analysis/limits.def").read_text(), re.M)}
 
 

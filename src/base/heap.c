@@ -48,17 +48,18 @@ static void *granted(void *block, bool is_empty)
 	return block;
 }
 
-void *malloc(size_t size)
+/* Weak, so that a test can count allocations. */
+__attribute__((weak)) void *malloc(size_t size)
 {
 	return next_malloc || find_allocator() ? granted(next_malloc(size), !size) : NULL;
 }
 
-void *calloc(size_t nmemb, size_t size)
+__attribute__((weak)) void *calloc(size_t nmemb, size_t size)
 {
 	return next_calloc || find_allocator() ? granted(next_calloc(nmemb, size), !nmemb || !size) : NULL;
 }
 
-void *realloc(void *ptr, size_t size)
+__attribute__((weak)) void *realloc(void *ptr, size_t size)
 {
 	return next_realloc || find_allocator() ? granted(next_realloc(ptr, size), !size) : NULL;
 }

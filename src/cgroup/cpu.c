@@ -7,12 +7,16 @@
 #define LONGEST_WITNESS_PERIOD_NS (2500 * NS_PER_MS)
 
 enum {
-	/* About 2,500 switches. With SPE's rings it fits in what kernel.perf_event_mlock_kb gives each CPU.
-	 */
-	RING_SIZE = 256 * 1024,
-	WAKEUP_BYTES = RING_SIZE / 4,
+	RING_SIZE = 256 * 1024, /* about 2,500 switches */
+	LARGEST_PAGE = 64 * 1024,
 	WITNESS_SAMPLES_PER_SLICE = 4,
 };
+
+/* With SPE's rings it fits in what kernel.perf_event_mlock_kb gives each CPU. */
+static size_t ring_size(void)
+{
+	return ring_round_size(perf_page_size() < LARGEST_PAGE ? RING_SIZE : RING_SIZE / 2);
+}
 
 static int add_event(struct cgroup_cpu *cpu, int fd)
 {
@@ -26,7 +30,7 @@ static int open_witness(struct cgroup_cpu *cpu, const struct domain_context *con
 {
 	int64_t period_ns = (context->options->slice_ns ?: LONGEST_AUTO_SLICE_NS) / WITNESS_SAMPLES_PER_SLICE;
 	struct perf_event_attr clock =
-		witness_clock_attr(MIN(period_ns, LONGEST_WITNESS_PERIOD_NS), WAKEUP_BYTES);
+		witness_clock_attr(MIN(period_ns, LONGEST_WITNESS_PERIOD_NS), (uint32_t)(ring_size() / 4));
 	struct perf_event_attr counter = witness_counter_attr();
 	int r = add_event(cpu, host_open_event(context->host, &clock, number, -1));
 
@@ -56,7 +60,7 @@ static int open_events(struct cgroup_cpu *cpu, const struct domain_context *cont
 	int r = open_witness(cpu, context, counters->cpu);
 
 	if (r == 0) {
-		r = ring_map(&cpu->ring, cpu->fds[WITNESS_CLOCK], ring_round_size(RING_SIZE));
+		r = ring_map(&cpu->ring, cpu->fds[WITNESS_CLOCK], ring_size());
 		if (r == -EPERM)
 			return error_set(error, r,
 					 "the limit on locked memory is reached. Raise "
@@ -98,4 +102,12 @@ void cgroup_cpu_drain(struct cgroup_cpu *cpu)
 {
 	meter_set_turn(cpu->meter, cpu_counters_group(cpu->counters));
 	ring_drain(&cpu->ring, meter_take_record, cpu->meter);
+}
+
+void cgroup_cpu_allow_samples(struct cgroup_cpu *cpu, size_t group, int wanted)
+{
+	int more = meter_allow_samples(cpu->meter, group, wanted);
+
+	if (more > 0)
+		perf_allow_samples(cpu->fds[WITNESS_DESCRIPTORS + group], more);
 }

@@ -22,3 +22,6 @@ void cgroup_cpu_close(struct cgroup_cpu *cpu);
 
 /* Hands the ring's records to the meter. */
 void cgroup_cpu_drain(struct cgroup_cpu *cpu);
+
+/* Leaves the group about so many samples for its next turn. */
+void cgroup_cpu_allow_samples(struct cgroup_cpu *cpu, size_t group, int wanted);

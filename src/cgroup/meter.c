@@ -14,6 +14,7 @@ enum { NOBODY = 0 };
 /* A group at its last cut. */
 struct mark {
 	uint64_t enabled_ns, running_ns, switches;
+	uint64_t allowed_switches; /* in all, since it was opened; 0 is no limit */
 	uint64_t turn_start_enabled_ns, turn_start_running_ns;
 	uint64_t counts[PLAN_MAX_GROUP_SIZE];
 };
@@ -52,6 +53,12 @@ struct meter {
 	uint64_t seen_switches;      /* since then */
 	struct claim claims[METER_MOST_CLAIMS];
 	size_t n_claims;
+
+	/* What each cgroup was charged in this turn. Only a CPU that comes near its allowance keeps them. */
+	struct claim *shares;
+	size_t n_shares, share_room;
+	int allowance;
+	bool keeps_shares;
 };
 
 struct meter *meter_new(const struct plan *plan, const struct meter_sink *sink)
@@ -86,6 +93,7 @@ void meter_free(struct meter *meter)
 		return;
 	settle_claims(meter, false);
 	free(meter->marks);
+	free(meter->shares);
 	free(meter);
 }
 
@@ -149,9 +157,76 @@ static bool cut(struct meter *meter, const struct group_reading *point, bool is_
 	return off_ns >= SHORTEST_OUTAGE_NS;
 }
 
+static uint64_t samples_left(const struct mark *mark)
+{
+	return mark->allowed_switches ? growth(mark->allowed_switches, mark->switches) : UINT64_MAX;
+}
+
+int meter_allow_samples(struct meter *meter, size_t group, int wanted)
+{
+	struct mark *mark = &meter->marks[group];
+	uint64_t more = growth((uint64_t)wanted, growth(mark->allowed_switches, mark->switches));
+
+	meter->allowance = wanted;
+	/* That spares a CPU with few switches the call. */
+	if (more < (uint64_t)wanted / 4)
+		return 0;
+	mark->allowed_switches = MAX(mark->allowed_switches, mark->switches) + more;
+	return (int)more;
+}
+
+static void add_delta(struct count_delta *sum, const struct count_delta *delta)
+{
+	sum->ns += delta->ns;
+	for (size_t i = 0; i < delta->group->n_events; i++)
+		sum->counts[i] += delta->counts[i];
+}
+
+static void keep_share(struct meter *meter, const struct count_delta *delta)
+{
+	size_t i = 0;
+
+	meter->keeps_shares |= samples_left(&meter->marks[meter->group]) <= (uint64_t)meter->allowance / 2;
+	if (!meter->keeps_shares)
+		return;
+	while (i < meter->n_shares && meter->shares[i].owner != meter->owner)
+		i++;
+	if (i == meter->share_room)
+		(void)ARRAY_APPEND(meter->shares, meter->share_room);
+	if (i == meter->n_shares)
+		meter->shares[meter->n_shares++] = (struct claim){ meter->owner, *delta };
+	else
+		add_delta(&meter->shares[i].delta, delta);
+}
+
+static void extrapolate(struct meter *meter, const struct count_delta *rest)
+{
+	struct count_delta sampled = { 0 }, part = *rest;
+
+	for (size_t i = 0; i < meter->n_shares; i++)
+		add_delta(&sampled, &meter->shares[i].delta);
+	if (sampled.ns == 0) {
+		count_unattributed(meter, rest, UNATTRIBUTED_UNSEEN);
+		return;
+	}
+	meter->sink->stats->extrapolated_ns += rest->ns;
+	for (const struct claim *share = meter->shares; share < meter->shares + meter->n_shares; share++) {
+		double of_time = share->delta.ns / sampled.ns;
+
+		part.ns = rest->ns * of_time;
+		for (size_t i = 0; i < rest->group->n_events; i++)
+			part.counts[i] = (uint64_t)((double)rest->counts[i] *
+						    (sampled.counts[i] ? (double)share->delta.counts[i] /
+										 (double)sampled.counts[i]
+								       : of_time));
+		meter->sink->charge(meter->sink->context, share->owner, &part);
+	}
+}
+
 static void account(struct meter *meter, const struct group_reading *point, bool is_switch)
 {
 	uint64_t switches = growth(point->counts[point->n_events - 1], meter->marks[meter->group].switches);
+	bool is_spent = !is_switch && samples_left(&meter->marks[meter->group]) == 0;
 	struct count_delta delta;
 	bool was_off = cut(meter, point, !is_switch && !meter->follows_switch, &delta);
 	bool is_mixed = meter->has_two_owners || (was_off && meter->had_unseen_switch);
@@ -161,15 +236,18 @@ static void account(struct meter *meter, const struct group_reading *point, bool
 	if (switches != is_switch) {
 		meter->sink->stats->lost_samples += growth(switches, is_switch);
 		count_unattributed(meter, &delta, UNATTRIBUTED_LOST);
+	} else if (is_spent && delta.scale <= MOST_SCALING) {
+		extrapolate(meter, &delta);
 	} else if (is_mixed || delta.scale > MOST_SCALING ||
 		   (!is_sure && meter->n_claims == METER_MOST_CLAIMS)) {
 		count_unattributed(meter, &delta, UNATTRIBUTED_UNSEEN);
 	} else if (is_sure) {
 		meter->sink->charge(meter->sink->context, meter->owner, &delta);
+		keep_share(meter, &delta);
 	} else {
 		meter->claims[meter->n_claims++] = (struct claim){ meter->owner, delta };
 	}
-	if (is_switch || switches > 0 || was_off)
+	if (is_switch || switches > 0 || was_off || is_spent)
 		meter->owner = NOBODY;
 	meter->has_two_owners = meter->had_unseen_switch = false;
 	meter->follows_switch = is_switch;
@@ -237,6 +315,8 @@ void meter_end_turn(struct meter *meter, int64_t turn_ns, int64_t slice_ns)
 	meter->gap_share = MIN(MAX(gap_ns, 0) / (double)slice_ns, LARGEST_GAP_SHARE);
 	meter->sink->stats->unattributed_ns[UNATTRIBUTED_UNSEEN] += MAX(meter->owed_ns, 0);
 	meter->owed_ns = 0;
+	meter->keeps_shares = samples_left(mark) == 0;
+	meter->n_shares = 0;
 	meter->owner = NOBODY;
 	mark->turn_start_enabled_ns = mark->enabled_ns;
 	mark->turn_start_running_ns = mark->running_ns;

@@ -11,6 +11,9 @@
  * So a witness is always on: a slow clock that samples the running cgroup, and the count of all switches. A
  * doubtful delta waits as a claim until the next clock sample, and is charged only if every switch in between
  * was seen. What cannot be proved goes to no cgroup.
+ *
+ * Each turn is allowed only so many samples. What it counts after the last is shared among the cgroups as
+ * its samples were.
  */
 #pragma once
 
@@ -29,6 +32,7 @@ enum unattributed {
 struct cgroup_stats {
 	uint64_t switches, lost_samples;
 	double unattributed_ns[N_UNATTRIBUTED];
+	double extrapolated_ns;
 };
 
 /* What one group counted while one cgroup ran. */
@@ -56,6 +60,9 @@ void meter_free(struct meter *meter);
 
 /* Says which group the records and readings that follow are of. */
 void meter_set_turn(struct meter *meter, size_t group);
+
+/* Returns how many more samples the kernel is to allow the group, so that about `wanted` are left. */
+int meter_allow_samples(struct meter *meter, size_t group, int wanted);
 
 /* A ring_record_fn. */
 void meter_take_record(void *meter, const struct perf_event_header *record);

@@ -18,6 +18,8 @@ enum { WALK_DUTY = 100 };
 #define SETTLING_INTERVAL_NS (250 * NS_PER_MS)
 #define TRYING_INTERVAL_NS (10 * NS_PER_SECOND)
 
+enum { USUAL_READ_NS = 1000, FEWEST_SAMPLES = 8, MOST_SAMPLES = 1 << 30 };
+
 static void charge(void *context, cgroup_id owner, const struct count_delta *delta)
 {
 	struct cgroup_pmu *pmu = context;
@@ -32,7 +34,8 @@ static void cgroup_made(void *context, cgroup_id id, const char *path)
 	registry_learn(&pmu->monitor->registry, id, path);
 }
 
-struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct totals *host)
+struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct totals *host,
+				    int64_t read_ns)
 {
 	const struct domain *domain = host->domain;
 	struct registry *registry = &monitor->registry;
@@ -57,6 +60,7 @@ struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct
 					    .sink = { pmu, &monitor->stats, charge, cgroup_made },
 					    .slice_ns = NS_PER_SECOND };
 	pmu->host = host;
+	pmu->read_ns = read_ns ?: pmu->read_ns ?: USUAL_READ_NS;
 	pmu->settled_ns = host->reached_ns;
 	cpulist_foreach(cpu, &domain->cpus)
 		pmu->n_cpus = (size_t)cpu + 1;
@@ -94,12 +98,22 @@ void cgroup_pmu_stop(struct cgroup_pmu *pmu)
 	pmu->host = NULL;
 }
 
+static int samples_per_turn(const struct cgroup_pmu *pmu)
+{
+	double count =
+		pmu->monitor->registry.options->cpu_budget * (double)pmu->slice_ns / (double)pmu->read_ns;
+
+	return (int)MIN(MAX(count, FEWEST_SAMPLES), MOST_SAMPLES);
+}
+
 int cgroup_pmu_join(struct cgroup_pmu *pmu, const struct cpu_counters *counters)
 {
 	const struct domain *domain = pmu->host->domain;
 	struct error error;
 	int r = cgroup_cpu_open(&pmu->cpus[counters->cpu], domain->context, counters, &pmu->sink, &error);
 
+	for (size_t g = 0; r == 0 && g < counters->plan->n_groups; g++)
+		cgroup_cpu_allow_samples(&pmu->cpus[counters->cpu], g, samples_per_turn(pmu));
 	if (r < 0 && !pmu->monitor->has_logged_cpu_fault)
 		log_warn("cgroups are not counted on CPU %d for now, and host metrics go on: %s",
 			 counters->cpu, error.message);
@@ -117,9 +131,11 @@ void cgroup_pmu_take(struct cgroup_pmu *pmu, const struct reading *reading)
 	pmu->slice_ns = reading->slice_ns;
 	cgroup_cpu_drain(cpu);
 	meter_take_reading(cpu->meter, reading->raw);
-	if (reading->ends_turn)
-		meter_end_turn(cpu->meter, reading->switched_turn_ns,
-			       MAX(reading->slice_ns, reading->switched_turn_ns));
+	if (!reading->ends_turn)
+		return;
+	meter_end_turn(cpu->meter, reading->switched_turn_ns,
+		       MAX(reading->slice_ns, reading->switched_turn_ns));
+	cgroup_cpu_allow_samples(cpu, reading->group, samples_per_turn(pmu));
 }
 
 void cgroup_pmu_leave(struct cgroup_pmu *pmu, int cpu)

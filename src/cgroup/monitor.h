@@ -18,6 +18,7 @@ struct cgroup_pmu {
 	struct cgroup_cpu *cpus; /* by number */
 	size_t n_cpus, n_open;
 	int64_t slice_ns, settled_ns;
+	int64_t read_ns; /* what one sample costs */
 };
 
 struct cgroup_monitor {
@@ -54,7 +55,8 @@ void cgroup_monitor_watch(const struct cgroup_monitor *monitor, struct buf *fds)
 void cgroup_monitor_refresh(struct cgroup_monitor *monitor, int64_t now_ns);
 
 /* Goes on from the totals of an earlier domain of the same name. NULL if there are too many kinds of core. */
-struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct totals *host);
+struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct totals *host,
+				    int64_t read_ns);
 void cgroup_pmu_stop(struct cgroup_pmu *pmu);
 
 /* Adds a member to each of the CPU's groups, which must be off. Returns 0, or -errno after it has logged why.

@@ -102,6 +102,7 @@ static void write_health(const struct cgroup_monitor *monitor, struct expose *ex
 		expose_value(expose, PMU_LABELS(&monitor->pmus[s]), (double)monitor->pmus[s].n_open);
 	expose_single(expose, SERIES_CGROUP_SWITCHES, (double)monitor->stats.switches);
 	expose_single(expose, SERIES_CGROUP_LOST, (double)monitor->stats.lost_samples);
+	expose_single(expose, SERIES_CGROUP_EXTRAPOLATED, floor(monitor->stats.extrapolated_ns / 1e3) / 1e6);
 	expose_family(expose, SERIES_CGROUP_UNATTRIBUTED);
 	for (size_t i = 0; i < N_UNATTRIBUTED; i++)
 		expose_value(expose, LABEL(NULL, "reason", reasons[i]),

@@ -82,15 +82,17 @@ static int check_event(const struct host *host, struct error *why, const char **
 int cgroup_check_support(const struct host *host, struct error *why, const char **fix)
 {
 	WATCH_FOR_OUTAGE(outage);
-	int r = check_tree(host, why, fix);
 
+	/* First, since no other fix helps a kernel that is too old. */
+	int r = check_event(host, why, fix);
+
+	if (r == 0)
+		r = check_tree(host, why, fix);
 	if (r == 0)
 		r = check_controller(host, why, fix);
 	if (outage.code)
 		*fix = "Try again.";
 	r = outage_or(&outage, r, why);
-	if (r == 0)
-		r = check_event(host, why, fix);
 	if (r < 0 || !cgroup_tree_is_dormant(host))
 		return r;
 	*fix = CGROUP_DORMANT_FIX;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "pmu/probe.h"
 #include "sample/describe.h"
 #include "totals/multiplex.h"
 
@@ -42,7 +43,8 @@ static void *started(void *context, const struct rotation *rotation)
 
 	totals_start(&totals->host, rotation->domain, rotation->read_ns);
 	if (collector->cgroups && rotation->domain->kind == DOMAIN_CORE)
-		totals->cgroups = cgroup_pmu_start(collector->cgroups, &totals->host);
+		totals->cgroups = cgroup_pmu_start(collector->cgroups, &totals->host,
+						   probe_read_ns(rotation->domain, rotation->plan->counters));
 	return totals;
 }
 

@@ -125,7 +125,9 @@ static void write_variances(const struct scrape_part *part)
 static void write_margins(const struct scrape_part *part)
 {
 	for (size_t m = 0; m < part->selection->n_metrics; m++)
-		if (part->totals->metrics[m].variance > 0 && totals_count_metric(part->totals, m))
+		if ((part->totals->metrics[m].variance > 0 ||
+		     !plan_is_exact(part->rotation->plan, &part->selection->metrics[m])) &&
+		    totals_count_metric(part->totals, m))
 			write_for_metric(part, m, round_to_two_digits(totals_metric_margin(part->totals, m)));
 }
 

@@ -26,7 +26,8 @@
 	X(7, sample_id_all)                                                                                  \
 	X(8, use_clockid)                                                                                    \
 	X(9, cgroup)                                                                                         \
-	X(10, bpf_event)
+	X(10, bpf_event)                                                                                     \
+	X(11, enable_on_exec)
 
 static void build_attr(const struct opener_request *request, struct perf_event_attr *attr)
 {

@@ -1,8 +1,10 @@
 #include "exporter/page.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "analysis/bottleneck.h"
+#include "base/mem.h"
 #include "cgroup/series.h"
 #include "collect/memory.h"
 #include "sample/describe.h"
@@ -171,16 +173,25 @@ static void add_event_rates(struct buf *html, const struct rotation *rotation)
 	buf_add_text(html, "</table>\n");
 }
 
-static void add_omissions(struct buf *html, const struct selection *selection)
+static void add_omission(struct buf *html, const char *name, const char *reason)
 {
-	if (selection->n_omissions == 0)
-		return;
-	buf_add_text(html, "<h3>Not counted</h3>\n<table>\n");
-	for (size_t i = 0; i < selection->n_omissions; i++) {
-		add_element(html, "<tr><td class=name>", selection->omissions[i].name, "");
-		add_element(html, "<td class=help>", selection->omissions[i].reason, "\n");
-	}
-	buf_add_text(html, "</table>\n");
+	add_element(html, "<tr><td class=name>", name, "");
+	add_element(html, "<td class=help>", reason, "\n");
+}
+
+static void add_omissions(struct buf *html, const struct rotation *rotation)
+{
+	const struct selection *selection = rotation->domain->selection;
+	const struct totals *totals = rotation_totals(rotation);
+	CLEANUP(buf_release) struct buf rows = { 0 };
+
+	for (size_t i = 0; i < selection->n_omissions; i++)
+		add_omission(&rows, selection->omissions[i].name, selection->omissions[i].reason);
+	for (size_t e = 0; totals && e < selection->n_events; e++)
+		if (totals_why_withheld(totals, e))
+			add_omission(&rows, selection->events[e]->name, totals_why_withheld(totals, e));
+	if (rows.length)
+		buf_printf(html, "<h3>Not counted</h3>\n<table>\n%s</table>\n", rows.data);
 }
 
 static void add_groups(struct buf *html, const struct rotation *rotation)
@@ -203,6 +214,8 @@ static void add_domain(struct buf *html, const struct rotation *rotation)
 {
 	const struct domain *domain = rotation->domain;
 	struct readings readings = read_domain(rotation);
+	CLEANUP(freep)
+	char *few_counters = rotation->cpus ? domain_why_few_counters(domain, &rotation->budget) : NULL;
 
 	/* A server may have dozens of system PMUs. */
 	bool is_folded = domain->kind == DOMAIN_UNCORE;
@@ -220,14 +233,19 @@ static void add_domain(struct buf *html, const struct rotation *rotation)
 		buf_printf(html, " &middot; %u of %u counters in use &middot; %zu group%s",
 			   rotation->plan->counters, rotation->budget.runs, rotation->plan->n_groups,
 			   plural_s(rotation->plan->n_groups));
+	if (domain->kind != DOMAIN_SOFTWARE && rotation->cpus)
+		buf_printf(html, " &middot; over the last %.0f s",
+			   totals_window_seconds(rotation_totals(rotation)));
 	buf_add_text(html, "</p>\n");
+	if (few_counters)
+		add_notice(html, "Few counters:", few_counters);
 	add_verdict(html, &readings);
 	add_topdown(html, &readings);
 	if (domain->selection->n_metrics)
 		add_metrics(html, rotation, readings_are_idle(&readings));
 	else if (domain->selection->n_events)
 		add_event_rates(html, rotation);
-	add_omissions(html, domain->selection);
+	add_omissions(html, rotation);
 	add_groups(html, rotation);
 	buf_add_text(html, is_folded ? "</details>\n" : "</section>\n");
 }
@@ -261,8 +279,12 @@ static void add_notices(struct buf *html, const struct daemon *daemon)
 static void add_head(struct buf *html, const struct daemon *daemon)
 {
 	const struct sampler *sampler = daemon->collector->sampler;
+	char now[32];
+
+	strftime(now, sizeof(now), "%F %T UTC", gmtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
 	buf_printf(html,
-		   "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+		   "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n<meta http-equiv=refresh "
+		   "content=15>\n"
 		   "<meta http-equiv=Content-Security-Policy "
 		   "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n"
 		   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
@@ -270,6 +292,7 @@ static void add_head(struct buf *html, const struct daemon *daemon)
 		   "<header><h1>pmu-exporter <small>%s</small></h1>\n",
 		   page_style, PMU_VERSION);
 	add_element(html, "<span class=platform>", sampler->topology->platform, "</span>\n");
+	buf_printf(html, "<time class=dim>%s</time>\n", now);
 
 	/* Relative links, which also work behind a proxy that adds a prefix. */
 	add_element(html, "<nav><a href=\".", daemon->settings.http.telemetry_path,

@@ -180,6 +180,9 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		  "Series for each cgroup: four events, or every metric too (default basic)." },
 		{ "cgroups.max", 0, FLAG_NUMBER, &settings->collector.cgroups.max, "N",
 		  "The most cgroups to serve; the rest are counted together as 'other' (default 500)." },
+		{ "cgroups.cpu-budget", 0, FLAG_SHARE, &settings->collector.cgroups.cpu_budget, "SHARE",
+		  "The most of any one CPU that reading counters at cgroup switches may take; past it, a "
+		  "sample of the switches stands for the rest (default 1%)." },
 		{ "cgroups.runtime", 0, FLAG_CHOICE, &raw.cgroup_runtime, "containerd|cri-o|docker",
 		  "The runtime of pods' containers whose paths do not name one (default containerd)." },
 		{ "spe", 0, FLAG_SWITCH, &settings->collector.has_spe, NULL,

@@ -7,7 +7,10 @@
 #include "base/clock.h"
 #include "base/mem.h"
 
-#define LONGEST_WAIT_NS (50 * NS_PER_MS)
+/* While the loop is busy, a recent snapshot is given after a short wait. An old one would bend every rate. */
+#define SHORT_WAIT_NS (50 * NS_PER_MS)
+#define LONG_WAIT_NS (5 * NS_PER_SECOND)
+#define RECENT_NS (3 * NS_PER_SECOND)
 
 /* While clients still receive a snapshot, new ones share it for this long, so that few are held at once. */
 #define SHARING_NS NS_PER_SECOND
@@ -171,10 +174,11 @@ struct snapshot *snapshots_get(struct snapshots *snapshots, const struct snapsho
 	pthread_mutex_lock(&snapshots->lock);
 
 	struct snapshot *found = find(snapshots, request);
+	bool is_recent = found && now_ns - found->made_ns < RECENT_NS;
 
 	/* If an earlier request is still open, the loop is busy. */
-	if (!found || !(snapshots->is_asked || is_fresh(found, now_ns))) {
-		ask(snapshots, request, now_ns + LONGEST_WAIT_NS);
+	if (!is_recent || !(snapshots->is_asked || is_fresh(found, now_ns))) {
+		ask(snapshots, request, now_ns + (is_recent ? SHORT_WAIT_NS : LONG_WAIT_NS));
 		found = find(snapshots, request);
 	}
 	if (found)

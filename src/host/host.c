@@ -42,6 +42,12 @@ static int explain_refusal(const struct host *host, int code, bool cpu_wide, str
 			"enough. Grant it, and check that no seccomp filter or security module blocks the "
 			"call.",
 			strerror(-code), paranoid, capability);
+	if (paranoid > 2 && cpu_wide)
+		return error_set(
+			error, code,
+			"perf_event_open was refused: kernel.perf_event_paranoid is %ld, at which it takes "
+			"CAP_SYS_ADMIN. Grant that, or set the sysctl to 2, at which CAP_PERFMON is enough.",
+			paranoid);
 	return error_set(
 		error, code,
 		"perf_event_open was refused: kernel.perf_event_paranoid is %ld, at which it takes %s. "

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/parse.h"
+#include "base/random.h"
 
 static int result(long returned)
 {
@@ -55,6 +56,16 @@ int perf_disable(int fd)
 ssize_t perf_read(int fd, void *values, size_t size)
 {
 	return result(read(fd, values, size));
+}
+
+int perf_allow_samples(int fd, int count)
+{
+	return result(ioctl(fd, PERF_EVENT_IOC_REFRESH, count));
+}
+
+size_t perf_page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
 }
 
 int perf_set_output(int fd, int ring_fd)
@@ -136,4 +147,21 @@ void perf_spin(uint64_t instructions)
 	/* Each pass loads, adds, stores and branches. */
 	for (volatile uint64_t done = 0; done < instructions; done += 4)
 		;
+}
+
+void perf_provoke(void)
+{
+	enum { PASSES = 1024, PASSES_PER_MISS = 8 };
+	static volatile uint64_t word;
+	uint64_t state = 0;
+
+	for (int i = 0; i < PASSES; i++) {
+#ifdef __aarch64__
+		if (i % PASSES_PER_MISS == 0)
+			__asm__ volatile("dc civac, %0\n\tdsb ish" : : "r"(&word) : "memory");
+#endif
+		state += word;
+		if (random_next(&state) & 1)
+			word = state;
+	}
 }

@@ -26,9 +26,14 @@ int perf_enable(int fd);
 int perf_disable(int fd);
 
 ssize_t perf_read(int fd, void *values, size_t size);
+/* Enables a sampling event for so many more samples, after which the kernel disables it. */
+int perf_allow_samples(int fd, int count);
+
 int perf_set_output(int fd, int ring_fd);
 int perf_set_period(int fd, uint64_t period);
 int perf_get_id(int fd, uint64_t *id);
+
+size_t perf_page_size(void);
 
 /* A shared, writable mapping. */
 int perf_map(int fd, size_t size, uint64_t offset, void **address);
@@ -49,3 +54,6 @@ int perf_set_affinity(const struct cpulist *cpus);
 
 /* Runs at least this many instructions. */
 void perf_spin(uint64_t instructions);
+
+/* Runs a short loop that loads, stores, mispredicts branches and, on arm64, misses the caches. */
+void perf_provoke(void);

@@ -5,14 +5,9 @@
 
 #include "base/macros.h"
 
-size_t ring_page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 size_t ring_round_size(size_t bytes)
 {
-	size_t size = ring_page_size();
+	size_t size = perf_page_size();
 
 	while (size < bytes && size <= SIZE_MAX / 2)
 		size *= 2;
@@ -22,13 +17,13 @@ size_t ring_round_size(size_t bytes)
 int ring_map(struct ring *ring, int fd, size_t size)
 {
 	void *address;
-	int r = perf_map(fd, ring_page_size() + size, 0, &address);
+	int r = perf_map(fd, perf_page_size() + size, 0, &address);
 
 	if (r < 0)
 		return r;
 	*ring = (struct ring){
 		.control = address,
-		.data = (uint8_t *)address + ring_page_size(),
+		.data = (uint8_t *)address + perf_page_size(),
 		.data_size = size,
 	};
 	return 0;
@@ -38,7 +33,7 @@ int ring_map_aux(struct ring *ring, int fd, size_t size)
 {
 	void *address;
 
-	ring->control->aux_offset = ring_page_size() + ring->data_size;
+	ring->control->aux_offset = perf_page_size() + ring->data_size;
 	ring->control->aux_size = size;
 
 	int r = perf_map(fd, size, ring->control->aux_offset, &address);
@@ -55,7 +50,7 @@ void ring_unmap(struct ring *ring)
 	if (ring->aux)
 		perf_unmap(ring->aux, ring->aux_size);
 	if (ring->control)
-		perf_unmap(ring->control, ring_page_size() + ring->data_size);
+		perf_unmap(ring->control, perf_page_size() + ring->data_size);
 	*ring = (struct ring){ 0 };
 }
 

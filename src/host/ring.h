@@ -14,8 +14,6 @@ struct ring {
 	size_t data_size, aux_size;
 };
 
-size_t ring_page_size(void);
-
 /* The smallest size that a ring can have and that holds `bytes`: a power of two, and at least a page. */
 size_t ring_round_size(size_t bytes);
 

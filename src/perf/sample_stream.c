@@ -51,6 +51,8 @@ static struct perf_event_attr sampling_attr(const struct sample_stream *stream, 
 	attr.sample_type = TAPE_SAMPLE_TYPE & ~(uint64_t)(request->period ? PERF_SAMPLE_PERIOD : 0);
 	attr.read_format = stream->without_lost_count ? 0 : READ_LOST;
 	attr.disabled = 1;
+	/* Ahead of the daemon, which leaves no counter of a small PMU. */
+	attr.pinned = attr.type != PERF_TYPE_SOFTWARE;
 	attr.exclude_kernel |= stream->without_kernel;
 	attr.exclude_hv |= stream->without_kernel;
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = 1;
@@ -242,7 +244,7 @@ int sample_stream_play(struct sample_stream *stream, sample_fn *take, void *cont
 	if (*n_lost)
 		strings_addf(warnings,
 			     "%" PRIu64 " samples were lost, so the recording has gaps. Raise --buffer, or "
-					"sample less often.",
+			     "sample less often.",
 			     *n_lost);
 	if (stream->tape.n_throttles)
 		strings_addf(warnings,

@@ -90,7 +90,8 @@ int target_explain(const struct target *target, int code, struct error *error)
 {
 	host_explain_open_error(target->host, code, target_is_cpu_wide(target), error);
 	if (target->kind == TARGET_PROCESS && (code == -EACCES || code == -EPERM))
-		error_prefix(error, "process %d, which must be yours unless you are root", (int)target->pid);
+		error_prefix(error, "process %d may not be counted; it must be yours, unless you are root",
+			     (int)target->pid);
 	return code;
 }
 

@@ -34,3 +34,11 @@ void plan_free(struct plan *plan)
 	free(plan->grouping);
 	free(plan);
 }
+
+bool plan_is_exact(const struct plan *plan, const struct selected_metric *metric)
+{
+	for (size_t g = 0; g < plan->n_groups; g++)
+		if (!plan_group_has_metric(&plan->groups[g], metric))
+			return false;
+	return true;
+}

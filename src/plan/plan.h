@@ -45,3 +45,6 @@ DEFINE_CLEANUP(struct plan *, plan_free)
 int plan_group_find(const struct plan_group *group, size_t event);
 bool plan_group_has(const struct plan_group *group, const size_t *events, size_t count);
 bool plan_group_has_metric(const struct plan_group *group, const struct selected_metric *metric);
+
+/* Whether every group has the metric, so that it is no estimate. */
+bool plan_is_exact(const struct plan *plan, const struct selected_metric *metric);

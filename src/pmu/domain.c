@@ -2,9 +2,9 @@
 
 #include "base/mem.h"
 #include "perf/group.h"
+#include "table/builtin.h"
 #include "table/write.h"
-
-enum { FEWEST_COUNTERS_TO_SPARE_ONE = 6 };
+#include <strings.h>
 
 struct event_check {
 	struct domain *domain;
@@ -19,6 +19,58 @@ int domain_first_online_cpu(const struct domain *domain)
 		if (cpulist_has(&domain->context->online, cpu))
 			return cpu;
 	return cpulist_next(&domain->cpus, 0);
+}
+
+int domain_nearest_cpu(const struct domain *domain)
+{
+	int cpu = perf_current_cpu();
+	bool is_ours = cpulist_has(&domain->cpus, cpu) ||
+		       topology_read_midr(domain->context->host, cpu) == domain->identity.midr;
+
+	return is_ours && (!domain->pmu->lists_cpus || cpulist_has(&domain->pmu->cpus, cpu))
+		       ? cpu
+		       : domain_first_online_cpu(domain);
+}
+
+/* By sysfs, or else by the table that was made from this core's manual. */
+static bool is_documented(const struct domain *domain, const struct event *event,
+			  const struct perf_event_attr *attr)
+{
+	const struct event *known = table_find_event(domain->builtin, event->name);
+
+	return event->generic || pmu_lists_config(domain->pmu, attr->config) ||
+	       (domain->builtin->n_matches && known && event_same_encoding(known, event) &&
+		!core_pmu_why_missing(domain->pmu, event));
+}
+
+/* Only under a hypervisor does a documented event fail to count. */
+static enum trial_result try_event(const struct domain *domain, const struct event *event,
+				   const struct perf_event_attr *attr)
+{
+	const struct domain_context *context = domain->context;
+
+	if (domain->kind != DOMAIN_CORE || strcasecmp(event->name, EVENT_CYCLES) == 0 ||
+	    (!context->is_guest && is_documented(domain, event, attr)))
+		return TRIAL_COUNTS;
+	return trial_run(context->trials, context->host, attr, domain->identity.midr,
+			 domain_nearest_cpu(domain));
+}
+
+static const char *why_silent(const struct domain *domain, const struct event *event,
+			      const struct perf_event_attr *attr)
+{
+	const char *unlisted = core_pmu_why_missing(domain->pmu, event);
+	enum trial_result result = try_event(domain, event, attr);
+	bool is_provoked = !event->generic && !attr->config1 &&
+			   core_driver(&domain->identity) == DRIVER_ARMV8 && trial_provokes(attr->config);
+
+	if (result == TRIAL_COUNTS || (result == TRIAL_UNKNOWN && domain->context->is_guest && is_provoked))
+		return NULL;
+	if (unlisted)
+		return unlisted;
+	return is_provoked && result == TRIAL_SILENT
+		       ? "it opens, but counts nothing: the hypervisor filters it"
+		       : NULL;
 }
 
 static bool happens_in_kernel(const struct domain *domain, const struct perf_event_attr *attr)
@@ -42,10 +94,6 @@ static const char *why_missing(void *context, const struct event *event)
 	if (r < 0 || check->fault)
 		return check->reason.message;
 
-	const char *unlisted = core_pmu_why_missing(domain->pmu, event);
-
-	if (unlisted)
-		return unlisted;
 	if (domain->context->options->user_only && happens_in_kernel(domain, &attr))
 		return "only user time may be counted";
 
@@ -53,7 +101,7 @@ static const char *why_missing(void *context, const struct event *event)
 
 	perf_close(fd);
 	if (fd >= 0)
-		return NULL;
+		return why_silent(domain, event, &attr);
 	if (fd == -EPERM && domain->kind == DOMAIN_UNCORE)
 		return "it may not be opened; the daemon opens no probes and no traces";
 	if (fd != -ENOENT && fd != -EINVAL && fd != -EOPNOTSUPP)
@@ -76,14 +124,21 @@ int domain_select(struct domain *domain, const struct domain_context *context, s
 	};
 
 	domain->context = context;
+	domain->builtin = domain->kind == DOMAIN_CORE ? builtin_for_core(&domain->identity) : NULL;
 
 	int r = selection_new(&request, &domain->selection, error);
 
 	if (r < 0 || check.fault)
 		return r < 0 ? r : check.fault;
 	domain->attrs = xcalloc(domain->selection->n_events, sizeof(*domain->attrs));
-	for (size_t i = 0; r == 0 && i < domain->selection->n_events; i++)
-		r = pmu_encode_event(domain->pmu, domain->selection->events[i], &domain->attrs[i], error);
+	domain->is_proven = xcalloc(domain->selection->n_events, sizeof(*domain->is_proven));
+	for (size_t i = 0; r == 0 && i < domain->selection->n_events; i++) {
+		const struct event *event = domain->selection->events[i];
+
+		r = pmu_encode_event(domain->pmu, event, &domain->attrs[i], error);
+		domain->is_proven[i] = r == 0 && try_event(domain, event, &domain->attrs[i]) == TRIAL_COUNTS;
+	}
+	table_free(TAKE_PTR(domain->builtin));
 	return r;
 }
 
@@ -129,8 +184,10 @@ void domain_free(struct domain *domain)
 	if (!domain)
 		return;
 	free(domain->attrs);
+	free(domain->is_proven);
 	selection_free(domain->selection);
 	table_free(domain->table);
+	table_free(domain->builtin);
 	pmu_free(domain->pmu);
 	free(domain->core);
 	free(domain);
@@ -146,6 +203,25 @@ const char *domain_why_idle(const struct domain *domain, const struct budget *bu
 		       "offers the PMU.";
 	if (budget && budget->runs == 0)
 		return "another user holds every counter. Stop it; the daemon looks again each minute.";
+	return NULL;
+}
+
+char *domain_why_few_counters(const struct domain *domain, const struct budget *budget)
+{
+	unsigned usual = core_usual_counters(&domain->identity);
+
+	if (domain->kind != DOMAIN_CORE || budget->opens == 0)
+		return NULL;
+	if (budget->runs < budget->opens)
+		return xasprintf("%u of %u counters are usable; a pinned user holds %u. Stop the program "
+				 "that pins them; 'sudo pmuctl doctor' names the candidates.%s",
+				 budget->runs, budget->opens, budget->opens - budget->runs,
+				 domain->context->is_guest ? " In a guest, the host may hold them." : "");
+	if (domain->context->is_guest && budget->opens < MIN(usual, FEWEST_COUNTERS_TO_SPARE_ONE))
+		return xasprintf(
+			"%u of %u counters are usable; the hypervisor offers fewer than the core's %u. Use a "
+			"larger instance or a bare-metal one, or count fewer metrics with --metrics.",
+			budget->runs, budget->opens, usual);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "host/topology.h"
 #include "plan/plan.h"
 #include "pmu/options.h"
+#include "pmu/trial.h"
 
 enum domain_kind { DOMAIN_CORE, DOMAIN_SOFTWARE, DOMAIN_UNCORE };
 
@@ -12,6 +13,8 @@ struct domain_context {
 	const struct host *host;
 	const struct counting_options *options;
 	struct cpulist online;
+	bool is_guest;
+	struct trials *trials;
 };
 
 struct domain {
@@ -25,9 +28,16 @@ struct domain {
 
 	/* From domain_select(). */
 	const struct domain_context *context;
+	struct table *builtin; /* of its kind of core; only while it selects */
 	struct selection *selection;
 	struct perf_event_attr *attrs; /* for each event */
+	bool *is_proven;               /* for each event: it is known to count, so a count of 0 is true */
 };
+
+#define WHY_UNPROVEN "it has not counted yet, and this PMU may lack it"
+
+/* With fewer, the daemon leaves none to other programs. */
+enum { FEWEST_COUNTERS_TO_SPARE_ONE = 6 };
 
 /* How many counters a PMU offers. */
 struct budget {
@@ -58,7 +68,13 @@ bool domain_covers(const struct domain *domain, const struct domain *wanted);
 
 int domain_first_online_cpu(const struct domain *domain);
 
+/* This thread's CPU, if it is of the domain's kind; or else the first. */
+int domain_nearest_cpu(const struct domain *domain);
+
 /* The cause and the fix where a core's domain counts nothing, or else NULL. `budget` is NULL before a probe.
  */
 const char *domain_why_idle(const struct domain *domain, const struct budget *budget);
+
+/* The cause and the fix where a core has fewer usable counters than it might; or else NULL. Free it. */
+char *domain_why_few_counters(const struct domain *domain, const struct budget *budget);
 const char *why_no_core_pmu(const struct topology *topology);

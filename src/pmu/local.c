@@ -90,7 +90,10 @@ int local_discover(struct local *local, const struct host *host, const struct to
 	local->host.opener = local;
 	local->context = (struct domain_context){ .host = &local->host,
 						  .options = &local->options,
-						  .online = cpus_to_visit(local, topology) };
+						  .online = cpus_to_visit(local, topology),
+						  .is_guest = topology->virtualized,
+						  .trials = &local->trials };
+	local->pinned = true;
 	WATCH_FOR_OUTAGE(outage);
 
 	r = discover_domains(&local->context, topology, config, &local->domains, error);
@@ -101,6 +104,7 @@ int local_discover(struct local *local, const struct host *host, const struct to
 void local_release(struct local *local)
 {
 	domains_release(&local->domains);
+	trials_release(&local->trials);
 }
 
 int local_first_cpu(const struct local *local, const struct domain *domain)

@@ -19,6 +19,7 @@ struct local {
 
 	struct host host;
 	struct domain_context context;
+	struct trials trials;
 	struct cpulist affinity;
 	bool pinned;
 };

@@ -13,7 +13,8 @@
 
 enum {
 	MOST_PROBED_CPUS = 9,
-	APPLE_COUNTERS = 10,
+	FEWEST_CYCLES_TO_TELL = 100,
+	TIMED_READS = 4,
 	SETTLING_INSTRUCTIONS = 2000,
 	KNOWN_LOOP_INSTRUCTIONS = 200000,
 	KNOWN_LOOP_MISSES = 2,
@@ -42,9 +43,6 @@ static struct plan_group largest_group(const struct domain *domain)
 
 	if (domain->kind == DOMAIN_UNCORE)
 		return largest_uncore_group(selection);
-	/* Its driver leaves the disabled leader out when it checks a group, and would take one too many. */
-	if (pmu_is_apple(domain->pmu))
-		group.n_events = APPLE_COUNTERS;
 	for (size_t i = 0; i < group.n_events; i++) {
 		if (cycles < 0)
 			group.events[i] = i % selection->n_events;
@@ -86,8 +84,13 @@ static int open_largest(const struct domain *domain, int cpu, int *fds, unsigned
 	struct plan_group group = largest_group(domain);
 
 	for (*count = 0; *count < group.n_events; ++*count) {
-		int fd = group_open_event(domain->context->host, &domain->attrs[group.events[*count]], cpu,
-					  *count ? fds[0] : -1);
+		struct perf_event_attr attr = domain->attrs[group.events[*count]];
+
+		/* The driver counts a disabled leader only with this flag. On SMT cores it needs a general
+		 * counter. */
+		attr.enable_on_exec = *count == 0 && domain->kind == DOMAIN_CORE;
+
+		int fd = group_open_event(domain->context->host, &attr, cpu, *count ? fds[0] : -1);
 
 		if (fd < 0)
 			return *count && (fd == -EINVAL || fd == -ENOSPC) ? 0 : fd;
@@ -125,6 +128,21 @@ static bool others_take_turns(const struct domain *domain, int cpu)
 	return reading.running_ns > 0;
 }
 
+/* A guest's counter for which the host has no room stays at 0, while the guest's running time goes on. */
+static bool has_dead_counter(const struct domain *domain, const struct group_reading *reading)
+{
+	int instructions = domain->selection->instructions;
+
+	if (!domain->context->is_guest || domain->selection->cycles < 0 ||
+	    reading->counts[0] < FEWEST_CYCLES_TO_TELL ||
+	    (instructions >= 0 && domain->selection->events[instructions]->mode != EVENT_MODE_ALL))
+		return false;
+	for (size_t i = 1; i < reading->n_events; i++)
+		if (reading->counts[i] == 0)
+			return true;
+	return false;
+}
+
 static int find_budget(const struct domain *domain, int cpu, bool waits, struct budget *budget)
 {
 	int fds[PLAN_MAX_GROUP_SIZE];
@@ -135,7 +153,7 @@ static int find_budget(const struct domain *domain, int cpu, bool waits, struct 
 
 		r = waits ? wait_for_a_turn(fds[0], budget->runs, &reading)
 			  : run_briefly(fds[0], budget->runs, SETTLING_INSTRUCTIONS, &reading);
-		if (r < 0 || reading.running_ns > 0)
+		if (r < 0 || (reading.running_ns > 0 && !has_dead_counter(domain, &reading)))
 			break;
 		group_close(&fds[--budget->runs], 1);
 	}
@@ -243,6 +261,26 @@ static bool counts_nothing(const struct domain *domain, const struct budget *bud
 		misses += seen == 0;
 	}
 	return misses == KNOWN_LOOP_MISSES;
+}
+
+int64_t probe_read_ns(const struct domain *domain, unsigned counters)
+{
+	struct plan_group group = largest_group(domain);
+	struct group_reading reading;
+	int fds[PLAN_MAX_GROUP_SIZE];
+	int64_t quickest_ns = INT64_MAX;
+
+	group.n_events = counters;
+	if (group_open(domain->context->host, domain->attrs, &group, domain_nearest_cpu(domain), fds) < 0)
+		return 0;
+	for (int i = 0; i < TIMED_READS && perf_enable(fds[0]) == 0; i++) {
+		int64_t began_ns = perf_now_ns();
+
+		if (group_read(fds[0], counters, &reading) == 0)
+			quickest_ns = MIN(quickest_ns, perf_now_ns() - began_ns);
+	}
+	group_close(fds, counters);
+	return quickest_ns == INT64_MAX ? 0 : quickest_ns;
 }
 
 int probe_cpu(const struct domain *domain, int cpu, struct budget *budget)

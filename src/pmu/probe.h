@@ -13,6 +13,9 @@ int probe_domain(const struct domain *domain, struct budget *budget, struct erro
 /* What one CPU offers. Returns 0 or the -errno of a kernel call. */
 int probe_cpu(const struct domain *domain, int cpu, struct budget *budget);
 
+/* How long it takes to read a running group of this size: in a guest each counter traps. 0 if that fails. */
+int64_t probe_read_ns(const struct domain *domain, unsigned counters);
+
 /* A plan for `counters`, or for fewer if the driver refuses its groups on `cpu`. */
 struct plan *probe_plan(const struct domain *domain, unsigned counters, int cpu);
 

@@ -109,10 +109,10 @@ static int spe_record_command(int argc, char **argv)
 		return usage_error(&usage, "--user and --kernel exclude each other; give neither for both");
 	if (recording.period > UINT32_MAX)
 		return usage_error(&usage, "--period is at most %" PRIu32, SPE_LONGEST_PERIOD);
-	if (aux_size && (aux_size < 2 * ring_page_size() || aux_size > LARGEST_RING ||
+	if (aux_size && (aux_size < 2 * perf_page_size() || aux_size > LARGEST_RING ||
 			 aux_size != ring_round_size((size_t)aux_size)))
 		return usage_error(&usage, "--aux-size must be a power of two from %zuK to 1G",
-				   2 * ring_page_size() / 1024);
+				   2 * perf_page_size() / 1024);
 	if (spe_filter_check(&recording.filter, &error) < 0)
 		return usage_error(&usage, "%s", error.message);
 	recording.aux_size = (size_t)aux_size;

@@ -285,21 +285,6 @@ static void report_accuracy(const struct plan *plan, json_t *json)
 	}
 }
 
-/* These also have a margin. */
-static size_t count_estimated_metrics(const struct selection *selection, const struct plan *plan)
-{
-	size_t count = 0;
-
-	for (size_t m = 0; m < selection->n_metrics; m++) {
-		bool is_exact = true;
-
-		for (size_t g = 0; g < plan->n_groups; g++)
-			is_exact &= plan_group_has_metric(&plan->groups[g], &selection->metrics[m]);
-		count += !is_exact && plan->grouping[m] != PLAN_UNCOUNTED;
-	}
-	return count;
-}
-
 int report_plan(const struct table *table, const struct core_identity *core,
 		const struct selection *selection, unsigned counters, json_t *json, struct error *error)
 {
@@ -328,9 +313,14 @@ int report_plan(const struct table *table, const struct core_identity *core,
 		report_other_pmus(table);
 
 	size_t series = SERIES_PER_EVENT * selection->n_events + SERIES_PER_METRIC * n_metrics +
-			count_estimated_metrics(selection, plan) +
 			(core ? SERIES_PER_CORE_TYPE : SERIES_PER_UNCORE_PMU);
 
+	/* An estimate also has a margin. */
+	for (size_t i = 0; i < selection->n_metrics; i++)
+		series += plan->grouping[i] != PLAN_UNCOUNTED &&
+			  !plan_is_exact(plan, &selection->metrics[i]) &&
+			  (core || selection->metrics[i].metric->from_config ||
+			   memory_traffic_of(selection->metrics[i].metric) < 0);
 	/* A total of bytes takes the place of a built-in metric's series, and is added to a config's. */
 	for (size_t i = 0; !core && i < selection->n_metrics; i++)
 		if (memory_traffic_of(selection->metrics[i].metric) >= 0)

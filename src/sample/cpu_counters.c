@@ -5,6 +5,8 @@
 /* About 2% of a CPU. */
 #define BUSY_CYCLES_PER_SECOND 4e7
 
+#define FEWEST_EXPECTED_EVENTS 1000
+
 #define LONGEST_DWELL_NS (4 * NS_PER_SECOND)
 #define LEAST_SHARE_OF_USUAL_WORK 0.5
 #define KEPT_OF_USUAL_WORK 0.97
@@ -13,6 +15,7 @@
 struct group_times {
 	uint64_t enabled_ns, running_ns;
 	unsigned missed_turns;
+	double last_member_ratio; /* to cycles */
 };
 
 int cpu_counters_open(struct cpu_counters *counters, const struct domain *domain)
@@ -105,6 +108,16 @@ static void take_counts(struct cpu_counters *counters, const struct group_readin
 	counters->times[reading->group].running_ns = raw->running_ns;
 }
 
+/* The host takes a guest's counters from the last one on. */
+static void watch_last_member(struct cpu_counters *counters, const struct reading *reading)
+{
+	double *ratio = &counters->times[reading->group].last_member_ratio;
+	double count = reading->counts[counters->plan->groups[reading->group].n_events - 1];
+
+	counters->has_silent_counter |= count == 0 && *ratio * reading->cycles > FEWEST_EXPECTED_EVENTS;
+	*ratio = count / reading->cycles;
+}
+
 static void end_turn(struct cpu_counters *counters, struct reading *reading)
 {
 	struct group_times *times = &counters->times[reading->group];
@@ -145,6 +158,7 @@ int cpu_counters_read(struct cpu_counters *counters, const struct domain *domain
 	reading->raw = raw;
 	reading->is_first = !counters->has_read_group || counters->plan->n_turns == 1;
 	reading->switched_turn_ns = 0;
+	reading->cycles = 0;
 	reading->is_measured = running_ns > 0 && covers_ns > 0 && running_ns * MOST_SCALING >= covers_ns;
 	reading->seconds = reading->is_measured ? covers_ns * 1e-9 : 0;
 	reading->counted_seconds = reading->is_measured ? running_ns * 1e-9 : 0;
@@ -155,9 +169,12 @@ int cpu_counters_read(struct cpu_counters *counters, const struct domain *domain
 
 		counters->has_read_group = true;
 		counters->covered_ns += covers_ns;
-		counters->turn_cycles += cycles < 0 ? covers_ns : reading->counts[cycles];
-		if (cycles < 0 || reading->counts[cycles] > BUSY_CYCLES_PER_SECOND * reading->seconds)
+		reading->cycles = cycles < 0 ? covers_ns : reading->counts[cycles];
+		counters->turn_cycles += reading->cycles;
+		if (reading->cycles > BUSY_CYCLES_PER_SECOND * reading->seconds)
 			counters->busy_ns = now_ns;
+		if (domain->context->is_guest && cycles >= 0 && reading->cycles > 0)
+			watch_last_member(counters, reading);
 	}
 	if (reading->ends_turn)
 		end_turn(counters, reading);

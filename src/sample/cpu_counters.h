@@ -15,6 +15,8 @@ struct cpu_counters {
 	int64_t read_ns; /* the readings cover the time up to here; 0 if the next starts afresh */
 	int64_t busy_ns; /* when it last had real work */
 	bool is_starved;
+	bool has_silent_counter; /* in a guest, an event that used to count has not: the host may have its
+				    counter */
 	int64_t next_probe_ns;
 	int64_t retry_ns, retry_delay_ns; /* after a failure to open */
 

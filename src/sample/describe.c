@@ -6,12 +6,14 @@
 
 static const char *why_idle(const struct rotation *rotation)
 {
+	if (rotation->cpus && rotation->cycle_check.has_failed)
+		return WHY_STOPPED;
 	return domain_why_idle(rotation->domain, rotation->is_planned ? &rotation->budget : NULL);
 }
 
 static bool has_counting_cpu(const struct rotation *rotation)
 {
-	for (size_t i = 0; i < rotation->n_cpus; i++)
+	for (size_t i = 0; i < rotation->n_cpus && !rotation->cycle_check.has_failed; i++)
 		if (rotation->cpus[i].is_open && !rotation->cpus[i].is_starved)
 			return true;
 	return false;

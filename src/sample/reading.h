@@ -13,8 +13,9 @@ struct reading {
 	bool is_first;    /* since the group came on. It may stay on for several slices */
 	bool ends_turn;
 
-	bool is_measured;                   /* false if the group got no time, and then these are all 0: */
-	double seconds;                     /* that the counts stand for */
+	bool is_measured; /* false if the group got no time, and then these mean nothing: */
+	double seconds;   /* that the counts stand for */
+	double cycles;
 	double counted_seconds;             /* of those, the time in which the group ran */
 	double counts[PLAN_MAX_GROUP_SIZE]; /* in the group's order, scaled up to `seconds` */
 

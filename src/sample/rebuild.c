@@ -185,6 +185,8 @@ static int rebuild(struct sampler *sampler, const struct config *config, struct 
 	if (r < 0)
 		return r;
 	context->online = topology->online;
+	context->is_guest = topology->virtualized;
+	sampler->trials.is_paused = sampler->is_paused;
 	rebuild_moved_uncore(sampler);
 	/* Discovery opens events, and on a Yitian 710 each open resets the counters that run. */
 	for_each_uncore(&sampler->rotations, rotation_hold);

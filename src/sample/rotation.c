@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "pmu/probe.h"
+#include <math.h>
 
 #define LONGEST_RETRY_NS (60 * NS_PER_SECOND)
 #define SHORTEST_PROBE_INTERVAL_NS (5 * NS_PER_SECOND)
@@ -167,6 +168,9 @@ static void read_cpu(struct rotation *rotation, struct cpu_counters *counters, b
 	}
 	rotation->read_ns = reading.end_ns;
 	rotation->last_busy_ns = MAX(rotation->last_busy_ns, counters->busy_ns);
+	rotation->cycle_check.cycles += reading.cycles;
+	rotation->cycle_check.cpu_seconds += reading.seconds;
+	reading.is_measured &= !rotation->cycle_check.has_failed;
 	rotation->context->sink.take(rotation, &reading);
 }
 
@@ -232,6 +236,7 @@ static bool fit_cpu(struct rotation *rotation, struct cpu_counters *counters)
 					descriptors_per_cpu(rotation, plan) + other_descriptors, NULL);
 		}
 	}
+	counters->has_silent_counter = false;
 	counters->next_probe_ns = perf_now_ns() + SHORTEST_PROBE_INTERVAL_NS;
 	run_cpu(rotation, counters);
 	return counters->budget != before;
@@ -240,7 +245,9 @@ static bool fit_cpu(struct rotation *rotation, struct cpu_counters *counters)
 /* Whether it gets no time though its last probe found enough counters, or the other way round. */
 static bool belies_its_probe(const struct rotation *rotation, const struct cpu_counters *counters)
 {
-	return counters->is_running && counters->is_starved == is_enough(rotation, counters->budget) &&
+	return counters->is_running &&
+	       (counters->has_silent_counter ||
+		counters->is_starved == is_enough(rotation, counters->budget)) &&
 	       rotation->domain->kind != DOMAIN_SOFTWARE;
 }
 
@@ -309,6 +316,7 @@ void rotation_start(struct rotation *rotation, int64_t since_ns)
 		};
 	rotation->n_slices = 0;
 	rotation->read_ns = since_ns ?: perf_now_ns();
+	rotation->cycle_check = (struct cycle_check){ .since_ns = rotation->read_ns, .busy_seconds = NAN };
 	rotation->consumer = sink->started(sink->context, rotation);
 	rotation_continue(rotation);
 }
@@ -337,6 +345,17 @@ void rotation_stop(struct rotation *rotation)
 bool rotation_is_new(const struct rotation *rotation)
 {
 	return rotation->cpus && rotation->n_slices < rotation->plan->n_turns;
+}
+
+static void check_cycles(struct rotation *rotation, int64_t now_ns)
+{
+	bool had_failed = rotation->cycle_check.has_failed;
+
+	cycle_check_update(&rotation->cycle_check, rotation->domain, rotation->n_open, now_ns);
+	if (rotation->cycle_check.has_failed && !had_failed)
+		log_warn("%s is not served: " WHY_STOPPED, rotation->domain->pmu->name);
+	else if (had_failed && !rotation->cycle_check.has_failed)
+		log_info("%s counts again", rotation->domain->pmu->name);
 }
 
 int64_t rotation_switch(struct rotation *rotation, int64_t busy_since_ns)
@@ -369,6 +388,7 @@ int64_t rotation_switch(struct rotation *rotation, int64_t busy_since_ns)
 	stats->replans += has_new_plan;
 	if (has_new_budget)
 		find_usual_plan(rotation);
+	check_cycles(rotation, last_ns);
 	rotation->context->sink.all_taken(rotation);
 	return quickest_ns == INT64_MAX ? 0 : quickest_ns;
 }

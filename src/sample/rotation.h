@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sample/cpu_counters.h"
+#include "sample/cycle_check.h"
 
 struct rotation;
 
@@ -54,6 +55,7 @@ struct rotation {
 	uint64_t n_slices;
 	int64_t read_ns;      /* of the latest reading */
 	int64_t last_busy_ns; /* of any CPU */
+	struct cycle_check cycle_check;
 	size_t next_probed;
 	bool has_logged_open_error;
 	void *consumer;

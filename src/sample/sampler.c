@@ -92,7 +92,9 @@ int sampler_new(const struct host *host, const struct counting_options *options,
 		.wanted_ns = slice_ns, .mean_ns = slice_ns, .deadline_ns = NEVER, .random = options->seed
 	};
 	sampler->context = (struct rotation_context){
-		.domains = { .host = host, .options = &sampler->options }, .sink = *sink, .slice_ns = slice_ns
+		.domains = { .host = host, .options = &sampler->options, .trials = &sampler->trials },
+		.sink = *sink,
+		.slice_ns = slice_ns
 	};
 
 	int r = rebuild_rotations(sampler, config, error);
@@ -119,6 +121,7 @@ void sampler_free(struct sampler *sampler)
 	free(sampler->domains.items);
 	topology_free(sampler->topology);
 	config_free(sampler->config);
+	trials_release(&sampler->trials);
 	free(sampler->uncore_fingerprint);
 	strings_release(&sampler->uncore_notes);
 	free(sampler);

@@ -23,6 +23,7 @@ struct sampler {
 
 	/* Private. */
 	struct config *config;
+	struct trials trials;
 	struct domains domains;  /* the rotations', borrowed */
 	struct slice_timer busy; /* for the busy CPUs of a small host, under --slice=auto */
 	struct slice_timer usual;

@@ -147,7 +147,7 @@ int spe_map_rings(struct ring *ring, int fd, size_t data_size, size_t aux_size, 
 	ring_unmap(ring);
 	return error_set(
 		error, r, "SPE's rings of %zu KiB for each CPU cannot be mapped: %s. %s",
-		(ring_page_size() + data_size + aux_size) / 1024, strerror(-r),
+		(perf_page_size() + data_size + aux_size) / 1024, strerror(-r),
 		r == -EPERM ? "Raise kernel.perf_event_mlock_kb or the limit on locked memory (ulimit -l, "
 			      "LimitMEMLOCK=)."
 			    : "Free some memory, or use fewer CPUs.");

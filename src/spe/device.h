@@ -4,6 +4,9 @@
 #include "host/ring.h"
 #include "spe/filter.h"
 
+/* The kernel keeps a byte of the AUX ring free, and SPE rounds that up to a page: two pages lose records. */
+enum { SPE_FEWEST_AUX_PAGES = 4 };
+
 struct spe_device {
 	struct pmu *pmu;
 	uint32_t min_interval;

@@ -135,7 +135,8 @@ static int open_device(struct spe_recorder *recorder, const struct spe_device *d
 		if (r < 0)
 			break;
 		r = spe_map_rings(&channel->ring, channel->spe_fd, ring_round_size(recorder->data_size),
-				  MAX(recorder->options.aux_size, 2 * ring_page_size()), error);
+				  MAX(recorder->options.aux_size, SPE_FEWEST_AUX_PAGES * perf_page_size()),
+				  error);
 		recorder->rings_refused = r < 0;
 	}
 	return r;

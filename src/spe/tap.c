@@ -1,14 +1,15 @@
 #include "spe/tap.h"
 
 #include "host/topology.h"
+#include "spe/device.h"
 #include "spe/perfdata.h"
 
-/* With the data ring's two pages, 192 CPUs lock 26 MiB, or 48 MiB with pages of 64 KiB. */
+/* With the data ring's two pages, 192 CPUs lock 26 MiB, or 72 MiB with pages of 64 KiB. */
 enum { AUX_SIZE = 128 * 1024 };
 
 size_t spe_tap_aux_size(void)
 {
-	return MAX((size_t)AUX_SIZE, 2 * ring_page_size());
+	return MAX((size_t)AUX_SIZE, SPE_FEWEST_AUX_PAGES * perf_page_size());
 }
 
 static void release(struct spe_tap *tap)
@@ -24,7 +25,7 @@ int spe_tap_open(struct spe_tap *tap, const struct host *host, const struct perf
 	struct perf_event_attr own = *attr;
 
 	own.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-	own.aux_watermark = (uint32_t)MAX(spe_tap_aux_size() / 4, ring_page_size());
+	own.aux_watermark = (uint32_t)MAX(spe_tap_aux_size() / 4, perf_page_size());
 
 	int fd = host_open_event(host, &own, tap->cpu, -1);
 
@@ -34,7 +35,7 @@ int spe_tap_open(struct spe_tap *tap, const struct host *host, const struct perf
 	tap->period = (uint32_t)attr->sample_period;
 	tap->encoding = spe_encoding_of(topology_read_midr(host, tap->cpu));
 
-	int r = spe_map_rings(&tap->ring, fd, ring_page_size(), spe_tap_aux_size(), error);
+	int r = spe_map_rings(&tap->ring, fd, perf_page_size(), spe_tap_aux_size(), error);
 
 	if (r == 0 && (r = perf_enable(fd)) < 0)
 		error_format(error, "SPE cannot be started on CPU %d: %s.", tap->cpu, strerror(-r));

@@ -119,6 +119,10 @@ struct table *builtin_for_core(const struct core_identity *core)
 {
 	struct table *table = load(builtin_find_file(builtin_name_for_core(core)));
 
+	/* The architecture's top-down formulas are wrong on many cores, each in its own way. */
+	for (size_t i = 0; i < vocabulary_size && table->n_matches == 0 && (core->midr || core->pmu); i++)
+		if (text_after(vocabulary[i].name, "topdown_"))
+			table_remove_metric(table, vocabulary[i].name);
 	if (core->slots)
 		table_set_constant(table, CONSTANT_SLOTS, core->slots);
 	return table;

@@ -12,17 +12,28 @@
 
 enum { IMPLEMENTER_ARM = 0x41, IMPLEMENTER_APPLE = 0x61 };
 
+/* An N2 from before r0p3, which the name neoverse-n2 stands for. */
+#define YITIAN "yitian710"
+
 const struct known_core known_cores[] = {
 	{ 0x41, 0xd0c, "neoverse-n1", "n1 graviton2 altra" },
-	{ 0x41, 0xd49, "neoverse-n2", "n2 yitian710" },
+	{ 0x41, 0xd49, "neoverse-n2", "n2 " YITIAN },
 	{ 0x41, 0xd8e, "neoverse-n3", "n3" },
 	{ 0x41, 0xd40, "neoverse-v1", "v1 graviton3" },
 	{ 0x41, 0xd4f, "neoverse-v2", "v2 graviton4 grace axion" },
-	{ 0x41, 0xd84, "neoverse-v3", "v3" },
+	{ 0x41, 0xd84, "neoverse-v3", "v3 graviton5" },
 	{ 0x41, 0xd83, "neoverse-v3ae", "v3ae" },
 	{ 0x41, 0xd4a, "neoverse-e1", "e1" },
 	{ 0x6d, 0xd49, "cobalt-100", "cobalt azure-cobalt azure-cobalt-100" },
 	{ 0xc0, 0xac3, "ampereone", "ampere-one" },
+	{ 0xc0, 0xac4, "ampereonex", "ampereone-m" },
+	{ 0x4e, 0x010, "olympus", "vera t410" },
+	{ 0x46, 0x003, "monaka", "fujitsu-monaka" },
+	{ 0x48, 0xd02, "hip09", "" },
+	{ 0x48, 0xd06, "hip12", "" },
+	{ 0x51, 0x001, "oryon", "" },
+	{ 0x42, 0x516, "thunderx2", "vulcan" },
+	{ 0x43, 0x0af, "thunderx2", "" },
 	{ 0x48, 0xd01, "tsv110", "hip08 hisilicon-tsv110 kunpeng920" },
 	{ 0x46, 0x001, "a64fx", "fujitsu-a64fx" },
 	{ 0x41, 0xd04, "cortex-a35", "a35" },
@@ -40,6 +51,15 @@ const struct known_core known_cores[] = {
 	{ 0x41, 0xd46, "cortex-a510", "a510" },
 	{ 0x41, 0xd47, "cortex-a710", "a710" },
 	{ 0x41, 0xd48, "cortex-x2", "x2" },
+	{ 0x41, 0xd80, "cortex-a520", "a520" },
+	{ 0x41, 0xd4d, "cortex-a715", "a715" },
+	{ 0x41, 0xd81, "cortex-a720", "a720" },
+	{ 0x41, 0xd87, "cortex-a725", "a725" },
+	{ 0x41, 0xd4e, "cortex-x3", "x3" },
+	{ 0x41, 0xd82, "cortex-x4", "x4" },
+	{ 0x41, 0xd85, "cortex-x925", "x925" },
+	{ 0x41, 0xd8b, "c1-pro", "" },
+	{ 0x41, 0xd8c, "c1-ultra", "" },
 	{ 0x41, 0xc05, "cortex-a5", "a5" },
 	{ 0x41, 0xc07, "cortex-a7", "a7" },
 	{ 0x41, 0xc08, "cortex-a8", "a8" },
@@ -126,7 +146,7 @@ static uint32_t midr_of_name(const char *name)
 			continue;
 		/* The table of the core's own name says which revision the name stands for. */
 		midr = builtin_first_midr(core->name);
-		if (!midr)
+		if (!midr || is_same_name(name, YITIAN))
 			midr = midr_make(core->implementer, core->part, 0);
 	}
 	return midr;

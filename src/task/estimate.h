@@ -47,6 +47,7 @@ enum certainty {
 	CERTAINTY_UNEVEN,     /* they lacked counters, or some had most of the turns */
 	CERTAINTY_UNPLANNED,  /* an event is in no group */
 	CERTAINTY_NO_DIVISOR, /* the formula divides by zero */
+	CERTAINTY_UNPROVEN,   /* an event counted 0, and may never count */
 };
 
 struct estimated {

@@ -30,10 +30,16 @@ static void reduce_plan(struct task_part *part)
 	const int events[] = { part->domain->selection->instructions, part->domain->selection->cycles };
 
 	part->is_reduced = true;
-	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
-		if (events[i] >= 0)
-			*ARRAY_APPEND(part->plan.groups, part->plan.n_groups) =
-				(struct plan_group){ .events = { (size_t)events[i] }, .n_events = 1 };
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		if (events[i] < 0)
+			continue;
+		if (!part->is_crowded || part->plan.n_groups == 0)
+			(void)ARRAY_APPEND(part->plan.groups, part->plan.n_groups);
+
+		struct plan_group *group = &part->plan.groups[part->plan.n_groups - 1];
+
+		group->events[group->n_events++] = (size_t)events[i];
+	}
 	part->n_distinct_groups = part->plan.n_groups;
 }
 
@@ -63,10 +69,13 @@ static int plan_part(struct local *local, struct task_part *part, struct error *
 	if (r == 0 && domain->kind == DOMAIN_CORE && budget->runs < budget->opens) {
 		r = local_probe(local, domain, true, &unpinned, error);
 		part->rival_counters = unpinned.runs - MIN(unpinned.runs, budget->runs);
+		part->is_crowded = part->rival_counters > 0 && unpinned.runs > 1 &&
+				   (budget->runs == 0 || unpinned.runs < FEWEST_COUNTERS_TO_SPARE_ONE);
 	}
 	if (r < 0 || budget->counts_nothing)
 		return r;
-	if (domain->kind == DOMAIN_CORE && budget->runs <= MAX(part->rival_counters, 1)) {
+	if (domain->kind == DOMAIN_CORE &&
+	    (part->is_crowded || budget->runs <= MAX(part->rival_counters, 1))) {
 		reduce_plan(part);
 		return 0;
 	}
@@ -140,6 +149,15 @@ void task_release(struct task *task)
 		free(task->parts[i].plan.groups);
 	}
 	free(task->parts);
+	*task = (struct task){ 0 };
+}
+
+bool task_is_crowded(const struct task *task)
+{
+	for (size_t i = 0; i < task->n_parts; i++)
+		if (task->parts[i].is_crowded)
+			return true;
+	return false;
 }
 
 static int open_on_thread(void *context, const struct perf_event_attr *event, int cpu, int leader_fd)
@@ -148,6 +166,7 @@ static int open_on_thread(void *context, const struct perf_event_attr *event, in
 	struct perf_event_attr attr = *event;
 
 	local_restrict(task->local, &attr);
+	attr.pinned = task->pins && leader_fd < 0;
 	return target_open(task->target, task->thread, &attr, cpu, leader_fd);
 }
 
@@ -160,6 +179,9 @@ static int open_group(struct task *task, struct task_part *part, int index, int 
 	const struct host host = { .open_event = open_on_thread, .opener = task };
 	const struct plan_group *planned = index == CLOCK ? &alone : &part->plan.groups[index];
 	struct task_group group = { .index = index, .n_events = planned->n_events };
+
+	task->pins = part->is_crowded;
+
 	int r = group_open(&host, index == CLOCK ? &clock : part->domain->attrs, planned, cpu, group.fds);
 
 	if (r == 0)

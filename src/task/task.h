@@ -14,7 +14,8 @@ struct task_part {
 	struct budget budget; /* the counters that were free */
 	struct estimate estimate;
 	unsigned rival_counters; /* held by CPU-wide groups, such as the daemon's */
-	bool is_reduced;         /* to cycles and instructions, each in a group of its own */
+	bool is_crowded;         /* they leave none, so one pinned group goes ahead of them */
+	bool is_reduced;         /* to cycles and instructions */
 
 	struct plan plan; /* only its groups: one for each turn */
 	size_t n_distinct_groups;
@@ -33,12 +34,16 @@ struct task {
 	bool may_miss_threads;       /* some were not ours, or kept starting while the events were opened */
 
 	struct target *target;
+	bool pins;     /* the group that is being opened */
 	size_t thread; /* the one whose events are being opened */
 };
 
 /* Probes and plans. `local` must outlive the task. */
 int task_plan(struct task *task, struct local *local, const struct topology *topology, struct error *error);
 void task_release(struct task *task);
+
+/* Whether it would count more if the daemon paused, and has no counter otherwise. */
+bool task_is_crowded(const struct task *task);
 
 /* Counts a command from its exec, and anything else from now. `target` must outlive the task. */
 int task_attach(struct task *task, struct target *target, struct error *error);

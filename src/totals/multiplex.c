@@ -93,6 +93,7 @@ static struct stretch add_events(struct totals *totals, struct cpu_totals *cpu, 
 		host->total += event_estimate_learn(&event->estimate, reading->counts[i], stretch.work,
 						    weight, reading->end_ns);
 		host->counted_seconds += reading->counted_seconds;
+		host->is_proven |= reading->counts[i] > 0;
 		event->has_run = true;
 		event->missed_turns = 0;
 		stretch.weight = MAX(stretch.weight, weight);
@@ -163,6 +164,21 @@ static void add_metrics(struct totals *totals, struct cpu_totals *cpu, const str
 	}
 }
 
+/* Where firmware tells the core of no cache outside it, the last-level events count L2 again. */
+static void compare_last_level(struct totals *totals, const struct cpu_totals *cpu)
+{
+	const double fewest_misses = 1000, likeness = 0.02;
+	const struct event_estimate *last = &cpu->events[totals->last_level_misses].estimate,
+				    *l2 = &cpu->events[totals->l2_misses].estimate;
+
+	if (last->work_sum == 0 || l2->count_sum < fewest_misses)
+		return;
+	totals->has_own_last_level = fabs(last->ratio - l2->ratio) > likeness * l2->ratio;
+	totals->events[totals->last_level_misses].repeats_l2 = !totals->has_own_last_level;
+	if (totals->last_level_reads >= 0)
+		totals->events[totals->last_level_reads].repeats_l2 = !totals->has_own_last_level;
+}
+
 void multiplex_add(struct totals *totals, const struct reading *reading)
 {
 	struct cpu_totals *cpu = &totals->cpus[reading->cpu];
@@ -178,4 +194,6 @@ void multiplex_add(struct totals *totals, const struct reading *reading)
 
 	add_metrics(totals, cpu, reading, &stretch);
 	cpu->work += stretch.work;
+	if (!totals->has_own_last_level && totals->last_level_misses >= 0 && totals->l2_misses >= 0)
+		compare_last_level(totals, cpu);
 }

@@ -47,8 +47,15 @@ static void move_host(struct totals *totals)
 {
 	COLUMNS_MOVE(&totals->event_columns, totals->events);
 	COLUMNS_MOVE(&totals->metric_columns, totals->metrics);
-	for (size_t e = 0; e < totals->event_columns.count; e++)
-		totals->events[e].is_ready &= totals->event_columns.items[e].is_same;
+	for (size_t e = 0; e < totals->event_columns.count; e++) {
+		struct host_event *event = &totals->events[e];
+		bool is_same = totals->event_columns.items[e].is_same;
+
+		event->is_ready &= is_same;
+		event->repeats_l2 &= is_same;
+		event->is_proven = (event->is_proven && is_same) ||
+				   (e < totals->event_columns.n_current && totals->domain->is_proven[e]);
+	}
 	for (size_t m = 0; m < totals->metric_columns.count; m++)
 		if (!totals->metric_columns.items[m].is_same)
 			forget_past(totals->metrics[m].past, sums_of(&totals->metrics[m]));
@@ -60,6 +67,9 @@ void totals_start(struct totals *totals, const struct domain *domain, int64_t si
 
 	assert(!totals->domain);
 	totals->domain = domain;
+	totals->last_level_misses = selection_find_event(selection, "ll_cache_miss_rd");
+	totals->last_level_reads = selection_find_event(selection, "ll_cache_rd");
+	totals->l2_misses = selection_find_event(selection, "l2d_cache_refill");
 	totals->counts = xcalloc(selection->n_events, sizeof(double));
 	totals->smoothed = xcalloc(selection->n_events, sizeof(double));
 	totals->first_error = xcalloc(selection->n_metrics + 1, sizeof(size_t));
@@ -145,10 +155,17 @@ void totals_advance(struct totals *totals, int64_t now_ns, int64_t span_ns, bool
 			totals->cpus[i].past[m][copy] = totals->cpus[i].metrics[m].sums;
 }
 
+const char *totals_why_withheld(const struct totals *totals, size_t event)
+{
+	if (totals->events[event].repeats_l2)
+		return "the last-level events of this platform only repeat those of L2";
+	return totals->events[event].is_proven ? NULL : WHY_UNPROVEN;
+}
+
 bool totals_cpu_counts_event(const struct totals *totals, const struct cpu_totals *cpu, size_t event)
 {
 	return cpu->is_open && totals->events[event].is_ready && cpu->events[event].has_run &&
-	       cpu->events[event].missed_turns < TURNS_TO_STARVE;
+	       cpu->events[event].missed_turns < TURNS_TO_STARVE && !totals_why_withheld(totals, event);
 }
 
 static bool cpu_counts_metric(const struct totals *totals, const struct cpu_totals *cpu, size_t index)
@@ -182,6 +199,11 @@ static double divide(double numerator, double denominator)
 	return denominator > 0 ? numerator / denominator : NAN;
 }
 
+double totals_window_seconds(const struct totals *totals)
+{
+	return ns_to_seconds(totals->reached_ns - totals->window.times_ns[totals->window.start]);
+}
+
 double totals_event_rate(const struct totals *totals, size_t index)
 {
 	const struct host_event *event = &totals->events[index];
@@ -189,8 +211,7 @@ double totals_event_rate(const struct totals *totals, size_t index)
 
 	if (!totals_count_event(totals, index))
 		return NAN;
-	return divide(event->total - event->past[start],
-		      ns_to_seconds(totals->reached_ns - totals->window.times_ns[start]));
+	return divide(event->total - event->past[start], totals_window_seconds(totals));
 }
 
 static double value_since(struct metric_sums then, struct metric_sums now)

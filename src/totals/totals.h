@@ -17,7 +17,9 @@ struct metric_sums {
 
 struct host_event {
 	double total, counted_seconds;
-	bool is_ready; /* every CPU has had a turn of it */
+	bool is_ready;  /* every CPU has had a turn of it */
+	bool is_proven; /* it is known to count */
+	bool repeats_l2;
 	double past[WINDOW_COPIES];
 };
 
@@ -62,6 +64,8 @@ struct totals {
 	int64_t reached_ns;
 
 	/* Private. */
+	int last_level_misses, last_level_reads, l2_misses; /* events, or -1 */
+	bool has_own_last_level;                            /* its misses have been unlike those of L2 */
 	size_t *first_error;       /* for each metric, and one more: its place in a CPU's `errors` */
 	double *counts, *smoothed; /* for each event, within one reading */
 };
@@ -77,11 +81,16 @@ void totals_close_cpu(struct totals *totals, int cpu);
 /* Call it once all CPUs' readings up to `now_ns` are added. Gauges then cover `span_ns`. */
 void totals_advance(struct totals *totals, int64_t now_ns, int64_t span_ns, bool has_rotated);
 
+/* NULL, unless the event is counted and yet not served. */
+const char *totals_why_withheld(const struct totals *totals, size_t event);
+
 bool totals_cpu_counts_event(const struct totals *totals, const struct cpu_totals *cpu, size_t event);
 
 /* Whether some CPU counts it. What is not counted is not served. */
 bool totals_count_event(const struct totals *totals, size_t event);
 bool totals_count_metric(const struct totals *totals, size_t metric);
+
+double totals_window_seconds(const struct totals *totals);
 
 /* These are over the window, and NaN where absent. */
 double totals_event_rate(const struct totals *totals, size_t event);

@@ -1,5 +1,6 @@
 /* The calls of host/perf.h that open, switch and read events. */
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 #include "sim/kernel.h"
@@ -155,7 +156,7 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 		.pid = pid,
 		.cpu = cpu == -1 ? kernel.current_cpu : cpu,
 		.id = ++kernel.last_id,
-		.enabled = !attr->disabled || attr->enable_on_exec,
+		.enabled = !attr->disabled || (attr->enable_on_exec && pid > 0),
 	};
 	r = init_event(event, leader_fd);
 	if (r < 0)
@@ -227,19 +228,25 @@ void perf_close(int fd)
 	free(event);
 }
 
+static void change_state(struct sim_event *event, bool enabled)
+{
+	if (event->dead || event->enabled == enabled)
+		return;
+	schedule_settle(&kernel.cpus[event->cpu]);
+	event->enabled = enabled;
+	interrupt(event);
+	schedule_update_group(event->leader);
+}
+
 static int set_enabled(int fd, bool enabled)
 {
 	LOCKED;
 	struct sim_event *event;
 	int r = kernel_enter_event(enabled ? SIM_CALL_ENABLE : SIM_CALL_DISABLE, fd, &event);
 
-	if (r < 0 || event->dead || event->enabled == enabled)
-		return r;
-	schedule_settle(&kernel.cpus[event->cpu]);
-	event->enabled = enabled;
-	interrupt(event);
-	schedule_update_group(event->leader);
-	return 0;
+	if (r == 0)
+		change_state(event, enabled);
+	return r;
 }
 
 int perf_enable(int fd)
@@ -291,9 +298,29 @@ ssize_t perf_read(int fd, void *values, size_t size)
 
 	if (r < 0)
 		return r;
-	if (event->active && event->leader->share > 0)
+	if (event->active && event->leader->share > 0) {
 		interrupt(event);
+		clock_advance(driver_read_ns(event->leader));
+	}
 	return sim_read_event(event, values, size);
+}
+
+int perf_allow_samples(int fd, int count)
+{
+	LOCKED;
+	struct sim_event *event;
+	int r = kernel_enter_event(SIM_CALL_CONTROL, fd, &event);
+
+	if (r < 0 || event->attr.inherit || !event->attr.sample_period)
+		return r ?: -EINVAL;
+	event->sample_limit += count;
+	change_state(event, true);
+	return 0;
+}
+
+size_t perf_page_size(void)
+{
+	return kernel.page_size ?: (size_t)sysconf(_SC_PAGESIZE);
 }
 
 int perf_set_period(int fd, uint64_t period)
@@ -363,6 +390,17 @@ void perf_spin(uint64_t instructions)
 		return;
 	work_spin(&kernel.cpus[kernel.current_cpu].work, instructions);
 	clock_advance((int64_t)(instructions / 2));
+}
+
+void perf_provoke(void)
+{
+	enum { LOOP_NS = 10000 };
+	LOCKED;
+
+	if (!kernel.booted)
+		return;
+	work_provoke(&kernel.cpus[kernel.current_cpu].work, LOOP_NS);
+	clock_advance(LOOP_NS);
 }
 
 struct sim_event *sim_next_event(const struct sim_event *event)

@@ -69,8 +69,15 @@ static void count_switch(int cpu)
 			    event->attr.config != PERF_COUNT_SW_CGROUP_SWITCHES)
 				continue;
 			event->count++;
-			if (event->attr.sample_period)
-				write_sample(event);
+			if (!event->attr.sample_period)
+				continue;
+			write_sample(event);
+			kernel.stats.sampling_ns += driver_read_ns(leader);
+			/* __perf_event_overflow() */
+			if (event->sample_limit && --event->sample_limit == 0) {
+				event->enabled = false;
+				schedule_update_group(leader);
+			}
 		}
 	}
 }

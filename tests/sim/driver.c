@@ -92,6 +92,15 @@ uint32_t driver_ordinary_counters(const struct sim_cores *cores)
 	return all & (cores->driver == SIM_DRIVER_ARMV8 || cores->driver == SIM_DRIVER_ARMV7 ? ~1U : ~3U);
 }
 
+int64_t driver_read_ns(const struct sim_event *leader)
+{
+	int64_t ns = 0;
+
+	for (const struct sim_event *event = leader; event; event = event->next)
+		ns += event->counter_mask ? kernel.trap_ns : 0;
+	return ns;
+}
+
 bool driver_take_counter(const struct sim_event *event, uint32_t *taken)
 {
 	uint32_t vacant = event->counter_mask & ~*taken;
@@ -109,13 +118,14 @@ static int init_arm(struct sim_event *event, const struct sim_cores *cores, bool
 		generic ? find_alias(generic_events, config) : model_find_code(is_cycles ? 0x11 : code);
 
 	if (quantity != MODEL_NOTHING && model_core_has(cores, quantity))
-		event->quantity = quantity;
+		event->quantity = model_lists(cores->filtered, quantity) ? MODEL_NOTHING : quantity;
 	else if (generic)
 		return -ENOENT;
 	if (event->attr.exclude_idle)
 		return -EOPNOTSUPP;
-	event->counter_mask =
-		is_cycles && is_v7 ? CYCLE_COUNTER : driver_ordinary_counters(cores) | is_cycles;
+	event->counter_mask = is_cycles && is_v7 ? CYCLE_COUNTER
+						 : driver_ordinary_counters(cores) |
+							   (is_cycles && !cores->avoids_cycle_counter);
 
 	return event->counter_mask ? 0 : -EINVAL;
 }
@@ -153,7 +163,8 @@ static int validate_group(const struct sim_event *event)
 	     member = member->next) {
 		if (member->pmu != kernel.software && member->pmu != event->pmu)
 			return -EINVAL;
-		if (member->enabled && member->counter_mask && !driver_take_counter(member, &taken))
+		if ((member->enabled || member->attr.enable_on_exec) && member->counter_mask &&
+		    !driver_take_counter(member, &taken))
 			return -EINVAL;
 	}
 	return !event->enabled || driver_take_counter(event, &taken) ? 0 : -EINVAL;
@@ -237,7 +248,7 @@ static void write_arm_files(const struct sim_pmu *pmu, const struct sim_cores *c
 		char file[64];
 
 		snprintf(file, sizeof(file), "events/%s", model_events[i].name);
-		if ((code & ~0x403fU) == 0 && model_core_has(cores, i))
+		if ((code & ~0x403fU) == 0 && model_core_has(cores, i) && !model_lists(cores->unlisted, i))
 			sim_write_pmu_file(pmu, file, "event=0x%0*x", is_v7 ? 2 : 4, code);
 	}
 	if (is_v7)

@@ -18,7 +18,7 @@ struct sim_cpu {
 	struct work work;
 	struct sim_event *active; /* the leaders that are on, by next_active */
 	int64_t settled_ns;
-	unsigned pinned, flexible;
+	unsigned pinned, flexible, host_room;
 	bool cycle_counter_pinned;
 	struct sim_stats stats;
 };
@@ -34,6 +34,8 @@ struct kernel {
 	pid_t owner;
 	char *root, *sysfs, *procfs;
 	struct sim_cores cores[MAX_CORE_RUNS];
+	size_t page_size;
+	int64_t trap_ns;
 	int paranoid;
 	enum sim_privilege privilege;
 	struct sim_cpu *cpus;
@@ -106,6 +108,9 @@ void schedule_share(struct sim_cpu *cpu);
 
 /* Finds the event's PMU and what it counts, or refuses it as the driver would. */
 int driver_init_event(struct sim_event *event);
+
+/* What reading the group costs a guest. */
+int64_t driver_read_ns(const struct sim_event *leader);
 
 /* Bit 0 is the cycle counter. */
 uint32_t driver_ordinary_counters(const struct sim_cores *cores);

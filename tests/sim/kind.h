@@ -40,6 +40,8 @@ struct sim_event {
 	/* The rest is the kernel's own. */
 	bool enabled, dead, is_output;
 	uint64_t lost;
+	int sample_limit; /* 0 is none */
+	uint32_t counter; /* the bit of the one that it was last given */
 	int quantity;
 	unsigned levels;
 	uint32_t counter_mask;

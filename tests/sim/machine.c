@@ -89,10 +89,13 @@ static void add_cpus(const struct sim_machine *machine)
 		cores->pmu = xstrdup(cores->pmu);
 		cores->lacks = xstrdup(cores->lacks);
 		cores->only = xstrdup(cores->only);
+		cores->unlisted = xstrdup(cores->unlisted);
+		cores->filtered = xstrdup(cores->filtered);
 		for (int i = 0; i < cores->cpus; i++)
 			*ARRAY_APPEND(kernel.cpus, kernel.n_cpus) = (struct sim_cpu){
 				.cores = cores,
 				.online = true,
+				.host_room = cores->counters,
 				.work = { .midr = cores->midr, .now_ns = kernel.now_ns },
 			};
 	}
@@ -108,6 +111,8 @@ struct host sim_boot(const struct sim_machine *machine)
 	kernel = (struct kernel){
 		.booted = true,
 		.owner = getpid(),
+		.page_size = machine->page_size,
+		.trap_ns = machine->trap_ns,
 		.paranoid = machine->paranoid,
 		.privilege = machine->privilege,
 		.now_ns = NS_PER_SECOND,
@@ -145,6 +150,8 @@ __attribute__((destructor)) void sim_shutdown(void)
 		free((char *)kernel.cores[run].pmu);
 		free((char *)kernel.cores[run].lacks);
 		free((char *)kernel.cores[run].only);
+		free((char *)kernel.cores[run].unlisted);
+		free((char *)kernel.cores[run].filtered);
 	}
 	free(kernel.pmus);
 	free(kernel.cpus);
@@ -256,6 +263,16 @@ void sim_set_pinned(int which, unsigned counters, bool cycle_counter)
 		cpu->pinned = counters;
 		cpu->cycle_counter_pinned = cycle_counter;
 		schedule_share(cpu);
+	}
+}
+
+void sim_set_host_room(int which, unsigned counters)
+{
+	LOCKED;
+
+	for_cpus(cpu, which) {
+		schedule_settle(cpu);
+		cpu->host_room = counters;
 	}
 }
 

@@ -26,7 +26,7 @@ static int check_mapping(const struct sim_event *event, size_t size, uint64_t of
 int perf_map(int fd, size_t size, uint64_t offset, void **address)
 {
 	LOCKED;
-	size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+	size_t page_size = perf_page_size();
 	struct sim_event *event;
 	int r = kernel_enter_event(SIM_CALL_MAP, fd, &event);
 

@@ -16,7 +16,7 @@ const struct model_event model_events[] = {
 	{ "l1i_cache", 0x14, BASIS_INSTRUCTIONS, 0.25 },
 	{ "l1d_cache_wb", 0x15, BASIS_L1D_MISSES, 0.5 },
 	{ "l2d_cache", 0x16, BASIS_INSTRUCTIONS, 0.05 },
-	{ "l2d_cache_refill", 0x17, BASIS_L2_MISSES, 1 },
+	{ "l2d_cache_refill", 0x17, BASIS_L2D_MISSES, 1 },
 	{ "l2d_cache_wb", 0x18, BASIS_L2_MISSES, 0.5 },
 	{ "bus_access", 0x19, BASIS_L2_MISSES, 3 },
 	{ "inst_spec", 0x1b, BASIS_SPECULATED, 1 },
@@ -27,6 +27,8 @@ const struct model_event model_events[] = {
 	{ "stall_backend", 0x24, BASIS_BACKEND_STALLS, 1 },
 	{ "l1d_tlb", 0x25, BASIS_INSTRUCTIONS, 0.4 },
 	{ "l1i_tlb", 0x26, BASIS_INSTRUCTIONS, 0.25 },
+	{ "l2i_cache", 0x27, BASIS_INSTRUCTIONS, 0.01 },
+	{ "l2i_cache_refill", 0x28, BASIS_L2I_MISSES, 1 },
 	{ "l3d_cache_refill", 0x2a, BASIS_LLC_MISSES, 1.25 },
 	{ "l3d_cache", 0x2b, BASIS_INSTRUCTIONS, 0.025 },
 	{ "l2d_tlb_refill", 0x2d, BASIS_DTLB_WALKS, 1 },
@@ -69,6 +71,7 @@ const struct model_event model_events[] = {
 	{ "stall_backend_busy", 0x816b, BASIS_BACKEND_STALLS, 0.12 },
 	{ "stall_backend_rename", 0x816d, BASIS_BACKEND_STALLS, 0.05 },
 
+	{ "l2_misses", MODEL_NO_CODE, BASIS_L2_MISSES, 1 },
 	{ "topdown_retiring", MODEL_NO_CODE, BASIS_RETIRING, 1 },
 	{ "topdown_bad_speculation", MODEL_NO_CODE, BASIS_BAD_SPECULATION, 1 },
 	{ "topdown_frontend_bound", MODEL_NO_CODE, BASIS_FRONTEND_BOUND, 1 },
@@ -127,14 +130,21 @@ unsigned model_slots(uint32_t midr)
 	return find_pipeline(midr)->slots;
 }
 
-static bool has_word(const char *words, const char *word)
+bool model_lists(const char *names, int quantity)
 {
+	const char *word = model_events[quantity].name;
 	size_t length = strlen(word);
 
-	for (const char *at = words; at && (at = strstr(at, word)) != NULL; at++)
-		if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
+	for (const char *at = names; at && (at = strstr(at, word)) != NULL; at++)
+		if ((at == names || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
 			return true;
 	return false;
+}
+
+/* N3 counts instruction fetches from L2 apart. */
+static bool splits_l2(const struct pipeline *pipeline)
+{
+	return pipeline->part == 0xd8e;
 }
 
 bool model_core_has(const struct sim_cores *cores, int quantity)
@@ -142,12 +152,14 @@ bool model_core_has(const struct sim_cores *cores, int quantity)
 	const struct pipeline *pipeline = find_pipeline(cores->midr);
 	uint32_t code = model_events[quantity].code;
 
-	if (code == MODEL_NO_CODE || has_word(cores->lacks, model_events[quantity].name))
+	if (code == MODEL_NO_CODE || model_lists(cores->lacks, quantity))
 		return false;
 	if (cores->only)
-		return has_word(cores->only, model_events[quantity].name);
+		return model_lists(cores->only, quantity);
 	if (cores->driver == SIM_DRIVER_ARMV7)
 		return code < 0x20 || (code >= 0x70 && code < 0x80);
+	if (code == 0x27 || code == 0x28)
+		return splits_l2(pipeline);
 	if (code >= 0x8158)
 		return pipeline->has_stall_causes;
 	return pipeline->slots > 0 || !((code >= 0x3a && code <= 0x3f) || code >= 0x4000);
@@ -174,6 +186,8 @@ void model_rates(uint32_t midr, const struct sim_profile *profile, double rates[
 	rates[BASIS_L1I_MISSES] = thousands * profile->l1i_mpki;
 	rates[BASIS_L1D_MISSES] = thousands * profile->l1d_mpki;
 	rates[BASIS_L2_MISSES] = thousands * profile->l2_mpki;
+	rates[BASIS_L2I_MISSES] = rates[BASIS_L2_MISSES] * (splits_l2(pipeline) ? 0.25 : 0);
+	rates[BASIS_L2D_MISSES] = rates[BASIS_L2_MISSES] - rates[BASIS_L2I_MISSES];
 	rates[BASIS_LLC_MISSES] = thousands * profile->llc_read_mpki;
 	rates[BASIS_ITLB_WALKS] = thousands * profile->itlb_mpki;
 	rates[BASIS_DTLB_WALKS] = thousands * profile->dtlb_mpki;

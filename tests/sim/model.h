@@ -13,6 +13,8 @@ enum basis {
 	BASIS_L1I_MISSES,
 	BASIS_L1D_MISSES,
 	BASIS_L2_MISSES,
+	BASIS_L2D_MISSES,
+	BASIS_L2I_MISSES,
 	BASIS_LLC_MISSES,
 	BASIS_ITLB_WALKS,
 	BASIS_DTLB_WALKS,
@@ -50,6 +52,9 @@ int model_find_code(uint64_t code);
 
 /* 0 for a core without slot events. */
 unsigned model_slots(uint32_t midr);
+
+/* Whether the event is among `names`, which may be NULL. */
+bool model_lists(const char *names, int quantity);
 bool model_core_has(const struct sim_cores *cores, int quantity);
 
 /* Per second. */

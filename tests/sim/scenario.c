@@ -109,6 +109,8 @@ static bool act_on(const char *key, json_t *value, const json_t *action)
 		sim_suspend();
 	else if (text_equal(key, "pinned"))
 		sim_set_pinned(cpu, (unsigned)number, json_is_true(json_object_get(action, "cycle_counter")));
+	else if (text_equal(key, "host_room"))
+		sim_set_host_room(cpu, (unsigned)number);
 	else if (text_equal(key, "flexible"))
 		sim_set_flexible(cpu, (unsigned)number);
 	else if (text_equal(key, "workload"))
@@ -151,13 +153,13 @@ static void write_reply(void)
 		json_object_set_new(truth, model_events[i].name,
 				    json_real(sim_truth(model_events[i].name, SIM_ALL_CPUS)));
 
-	json_t *reply =
-		json_pack("{sI sf so sI sI sI sI sI si si}", "commands", ++n_commands, "seconds",
-			  ns_to_seconds(kernel.now_ns), "truth", truth, "calls", (json_int_t)stats.calls,
-			  "interrupts", (json_int_t)stats.interrupts, "bad_descriptors",
-			  (json_int_t)stats.bad_descriptors, "descriptors", (json_int_t)stats.descriptors,
-			  "mappings", (json_int_t)stats.mappings, "enabled_groups", (int)stats.enabled_groups,
-			  "most_enabled_groups", (int)stats.most_enabled_groups);
+	json_t *reply = json_pack(
+		"{sf sI sf so sI sI sI sI sI si si}", "sampling_seconds", ns_to_seconds(stats.sampling_ns),
+		"commands", ++n_commands, "seconds", ns_to_seconds(kernel.now_ns), "truth", truth, "calls",
+		(json_int_t)stats.calls, "interrupts", (json_int_t)stats.interrupts, "bad_descriptors",
+		(json_int_t)stats.bad_descriptors, "descriptors", (json_int_t)stats.descriptors, "mappings",
+		(json_int_t)stats.mappings, "enabled_groups", (int)stats.enabled_groups,
+		"most_enabled_groups", (int)stats.most_enabled_groups);
 	CLEANUP(freep) char *text = json_dumps(reply, 0);
 	struct error error;
 
@@ -201,25 +203,28 @@ static void listen_for_commands(void)
 static void read_cores(json_t *value, struct sim_cores *cores)
 {
 	const char *driver = NULL;
-	int hides_slots = cores->hides_slots, fake = cores->fake_counters;
+	int hides_slots = cores->hides_slots, fake = cores->fake_counters,
+	    avoids = cores->avoids_cycle_counter;
 	json_int_t midr = cores->midr;
 
-	UNPACK(value, "{s?i s?s s?s s?I s?i s?b s?s s?s s?b}", "cpus", &cores->cpus, "driver", &driver, "pmu",
-	       &cores->pmu, "midr", &midr, "counters", &cores->counters, "hides_slots", &hides_slots, "lacks",
-	       &cores->lacks, "only", &cores->only, "fake_counters", &fake);
+	UNPACK(value, "{s?i s?s s?s s?I s?i s?b s?s s?s s?b s?s s?s s?b}", "cpus", &cores->cpus, "driver",
+	       &driver, "pmu", &cores->pmu, "midr", &midr, "counters", &cores->counters, "hides_slots",
+	       &hides_slots, "lacks", &cores->lacks, "only", &cores->only, "fake_counters", &fake, "unlisted",
+	       &cores->unlisted, "filtered", &cores->filtered, "avoids_cycle_counter", &avoids);
 	if (driver)
 		cores->driver = (enum sim_driver)CHOOSE(driver, "armv8", "armv7", "apple", "x86", "none");
 	cores->midr = (uint32_t)midr;
 	cores->hides_slots = hides_slots;
 	cores->fake_counters = fake;
+	cores->avoids_cycle_counter = avoids;
 }
 
 /* Returns the members that are not about the machine. */
 static json_t *boot(void)
 {
-	static const char *const keys[] = { "preset",    "cpus",   "cores",   "isolated",
-					    "nohz_full", "vendor", "product", "paranoid",
-					    "privilege", "root",   "speed",   "events" };
+	static const char *const keys[] = { "preset", "cpus",    "cores",     "isolated",    "nohz_full",
+					    "vendor", "product", "paranoid",  "privilege",   "root",
+					    "speed",  "events",  "page_size", "trap_seconds" };
 	json_t *own = json_object(), *others = json_copy(scenario), *runs = NULL, *events = NULL, *item;
 	const char *preset = "v2", *privilege = "admin";
 	int cpus = 4;
@@ -233,11 +238,16 @@ static json_t *boot(void)
 	json_unpack(own, "{s?s s?i}", "preset", &preset, "cpus", &cpus);
 
 	struct sim_machine machine = sim_preset(preset, cpus);
+	int page_size = (int)machine.page_size;
+	double trap_seconds = ns_to_seconds(machine.trap_ns);
 
-	UNPACK(own, "{s?s s?i s?o s?s s?s s?s s?s s?i s?s s?s s?F s?o}", "preset", &preset, "cpus", &cpus,
-	       "cores", &runs, "isolated", &machine.isolated, "nohz_full", &machine.nohz_full, "vendor",
-	       &machine.vendor, "product", &machine.product, "paranoid", &machine.paranoid, "privilege",
-	       &privilege, "root", &machine.root, "speed", &speed, "events", &events);
+	UNPACK(own, "{s?s s?i s?o s?s s?s s?s s?s s?i s?s s?s s?F s?o s?i s?F}", "preset", &preset, "cpus",
+	       &cpus, "cores", &runs, "isolated", &machine.isolated, "nohz_full", &machine.nohz_full,
+	       "vendor", &machine.vendor, "product", &machine.product, "paranoid", &machine.paranoid,
+	       "privilege", &privilege, "root", &machine.root, "speed", &speed, "events", &events,
+	       "page_size", &page_size, "trap_seconds", &trap_seconds);
+	machine.page_size = (size_t)page_size;
+	machine.trap_ns = llround(trap_seconds * 1e9);
 	json_decref(own);
 	if (json_array_size(runs) > MAX_CORE_RUNS || !(speed > 0))
 		sim_abort("bad scenario: at most %d runs of cores, and a speed above 0", MAX_CORE_RUNS);

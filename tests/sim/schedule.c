@@ -42,7 +42,10 @@ void schedule_settle(struct sim_cpu *cpu)
 			event->enabled_ns += elapsed_ns;
 			event->running_ns += running_ns;
 			if (now > event->mark) {
-				event->count += (now - event->mark) * leader->share;
+				/* kvm_pmu_create_perf_event(): each is a pinned event of the host. */
+				bool has_room = event->counter <= UINT64_C(1) << cpu->host_room;
+
+				event->count += (now - event->mark) * leader->share * has_room;
 				event->mark = now;
 			}
 		}
@@ -58,16 +61,20 @@ static bool take_ordinary(const struct sim_cpu *cpu, unsigned count, uint32_t *t
 	return count == 0;
 }
 
-static bool take_group(const struct sim_cpu *cpu, const struct sim_event *leader, uint32_t *taken)
+static bool take_group(const struct sim_cpu *cpu, struct sim_event *leader, uint32_t *taken)
 {
 	uint32_t tried = *taken;
 
 	if (!leader && !take_ordinary(cpu, cpu->flexible, &tried))
 		return false;
-	for (const struct sim_event *event = leader; event; event = event->next)
+	for (struct sim_event *event = leader; event; event = event->next) {
+		uint32_t before = tried;
+
 		if (event->active && event->counter_mask &&
 		    (event->pmu != cpu->pmu || !driver_take_counter(event, &tried)))
 			return false;
+		event->counter = tried & ~before;
+	}
 	*taken = tried;
 	return true;
 }

@@ -26,11 +26,14 @@ struct sim_cores {
 	enum sim_driver driver;
 	const char *pmu;
 	uint32_t midr;
-	unsigned counters;  /* with the cycle counter */
-	bool hides_slots;   /* caps/slots reads 0, as in cloud guests */
-	const char *lacks;  /* names of events that this core would otherwise have, between spaces */
-	const char *only;   /* if not NULL, it has no events but these */
-	bool fake_counters; /* they run, and count next to nothing */
+	unsigned counters;         /* with the cycle counter */
+	bool hides_slots;          /* caps/slots reads 0, as in cloud guests */
+	const char *lacks;         /* names of events that this core would otherwise have, between spaces */
+	const char *only;          /* if not NULL, it has no events but these */
+	const char *unlisted;      /* events that count, though sysfs leaves them out */
+	const char *filtered;      /* events that sysfs may list, and that count nothing */
+	bool avoids_cycle_counter; /* as the driver does on SMT cores */
+	bool fake_counters;        /* they run, and count next to nothing */
 };
 
 enum sim_privilege { SIM_CAP_SYS_ADMIN, SIM_CAP_PERFMON, SIM_UNPRIVILEGED };
@@ -39,6 +42,8 @@ struct sim_machine {
 	struct sim_cores cores[4]; /* numbered from CPU 0; the first with no CPUs ends them */
 	const char *isolated, *nohz_full;
 	const char *vendor, *product; /* DMI */
+	size_t page_size;             /* 0 is this machine's */
+	int64_t trap_ns;              /* for each counter that is read while it runs */
 	int paranoid;
 	enum sim_privilege privilege;
 	const char *root; /* where to write sys/ and proc/; NULL for a temporary folder */
@@ -47,6 +52,7 @@ struct sim_machine {
 /*
  * "n1", "v1", "n2", "n2-r0p0", "v2", "n3", "v3", "big-little" (A55 and A76, half each), "guest" (V2 with two
  * counters), "qemu" (N1 with four events), "armv7" (A15), "m1", "x86" or "no-pmu".
+ * docs/simulation.md has those of clouds.
  */
 struct sim_machine sim_preset(const char *name, int cpus);
 
@@ -137,6 +143,9 @@ void sim_suspend(void);
 /* Another user holds this many ordinary counters, and maybe the cycle counter, ahead of every group. */
 void sim_set_pinned(int cpu, unsigned counters, bool cycle_counter);
 
+/* The host has room for only so many of a guest's ordinary counters. The others run, and count nothing. */
+void sim_set_host_room(int cpu, unsigned counters);
+
 /* Another user's CPU-wide group of this many ordinary counters takes turns with ours. 0 removes it. */
 void sim_set_flexible(int cpu, unsigned counters);
 
@@ -169,6 +178,7 @@ struct sim_stats {
 	uint64_t injected_failures;
 	uint64_t bad_descriptors; /* uses of one that is not open: always the caller's bug */
 	uint64_t interrupts;      /* that the calls would send if made from a CPU that is not counted */
+	int64_t sampling_ns;      /* in traps, for the samples of cgroup switches */
 	size_t descriptors, mappings;
 	unsigned enabled_groups;      /* of core PMUs, now */
 	unsigned most_enabled_groups; /* on one CPU at one time, ever */

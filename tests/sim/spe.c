@@ -159,7 +159,7 @@ static int map_ring(struct sim_event *event, uint64_t offset)
 	struct perf_event_mmap_page *control = event->ring.address;
 	size_t locked = 0;
 
-	if (offset != 0 && event->aux.size < 2 * (size_t)sysconf(_SC_PAGESIZE))
+	if (offset != 0 && event->aux.size < 2 * perf_page_size())
 		return -ENOMEM;
 	for_spe_events(other)
 	{

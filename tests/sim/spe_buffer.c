@@ -52,8 +52,10 @@ static void truncate_span(struct sim_spe_event *state, uint64_t flags)
 void sim_spe_begin_span(struct sim_spe_event *state)
 {
 	const struct perf_event_mmap_page *control = control_of(state);
-	uint64_t size = state->event->aux.size, page = (uint64_t)sysconf(_SC_PAGESIZE);
-	uint64_t room_end = (__atomic_load_n(&control->aux_tail, __ATOMIC_ACQUIRE) + size) / page * page;
+	uint64_t size = state->event->aux.size, page = perf_page_size();
+
+	/* perf_aux_output_begin() keeps one byte free. */
+	uint64_t room_end = (__atomic_load_n(&control->aux_tail, __ATOMIC_ACQUIRE) + size - 1) / page * page;
 
 	/* Every limit is on a page, so an aligned head has room for a longest record or for none. */
 	pad_to(state, MIN((control->aux_head + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,

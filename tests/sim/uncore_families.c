@@ -75,6 +75,23 @@ static const struct sim_uncore_event dmc620[] = {
 	{ 0 },
 };
 
+static const struct sim_uncore_event ampere_mcu[] = {
+	{ "rd_sent", "event=0x3", { 0x3 }, { .read = 0.75 / 64 } },
+	{ "rda_sent", "event=0x4", { 0x4 }, { .read = 0.25 / 64 } },
+	{ "wr_sent", "event=0x5", { 0x5 }, { .written = 0.5 / 64 } },
+	{ "wra_sent", "event=0x6", { 0x6 }, { .written = 0.5 / 64 } },
+	{ 0 },
+};
+
+/* Without a filter, requests to the other socket are seen on both. */
+static const struct sim_uncore_event vera[] = {
+	{ "mem_bytes_rd", "event=0x123", { 0x123 }, { .read = 1.25 } },
+	{ "mem_bytes_wr", "event=0x124", { 0x124 }, { .written = 1.25 } },
+	{ NULL, "", { 0x123, 1 << 8 }, { .read = 1 } },
+	{ NULL, "", { 0x124, 1 << 8 }, { .written = 1 } },
+	{ 0 },
+};
+
 static const struct sim_uncore_event grace[] = {
 	{ "scf_cache_refill", "event=0xf1", { 0xf1 }, MISSES },
 	{ "scf_cache", "event=0xf2", { 0xf2 }, { .lookups = 1 } },
@@ -155,6 +172,8 @@ NAMER(name_cmn, "arm_cmn_%d", socket)
 NAMER(name_dsu, "arm_dsu_%d", 2 * socket + index)
 NAMER(name_smmu, "smmuv3_pmcg_%x", 0x3bffe002 + 0x40000000U * (unsigned)socket + 0x40 * (unsigned)index)
 NAMER(name_dmc620, "arm_dmc620_%d0008c%03x", 1 + 4 * socket, 0x100 * index)
+NAMER(name_ampere_mcu, "ampere_mcu_pmu_%d", 8 * socket + index)
+NAMER(name_vera, "nvidia_ucf_pmu_%d", socket)
 NAMER(name_grace, "nvidia_scf_pmu_%d", socket)
 NAMER(name_yitian, "ali_drw_%x", 0x21000 + 0x40000000 * socket + 0x2000 * (index / 2) + 0x80 * (index % 2))
 NAMER(name_hisi_ddr, "hisi_sccl%d_ddrc%d", 1 + 4 * socket + 2 * (index / 4), index % 4)
@@ -178,6 +197,8 @@ const struct sim_uncore_family sim_uncore_families[] = {
 	  "mask=config:0-44 match=config1:0-44 invert=config2:0 incr=config2:1-2 event=config2:3-8 "
 	  "clkdiv2=config2:9",
 	  dmc620 },
+	{ "ampere-mcu", name_ampere_mcu, 8, 6, QUIRK_STAYS_HOME, NULL, "event=config:0-32", ampere_mcu },
+	{ "vera", name_vera, 1, 6, QUIRK_STAYS_HOME, NULL, "event=config:0-32 dst_loc_cmem=config1:8", vera },
 	{ "grace", name_grace, 1, 6, QUIRK_STAYS_HOME, NULL, "event=config:0-32", grace },
 	{ "yitian", name_yitian, 8, 1, QUIRK_OPEN_RESETS, NULL, "event=config:0-7", yitian },
 	{ "hisi-ddr", name_hisi_ddr, 8, 8, HISI | QUIRK_FIXED_COUNTERS, "0x00000000", "event=config:0-4",

@@ -169,6 +169,17 @@ void work_spin(struct work *work, uint64_t instructions)
 	work->totals[BASIS_INSTRUCTIONS][0] += (double)instructions;
 }
 
+void work_provoke(struct work *work, int64_t ns)
+{
+	struct sim_profile profile = sim_typical_profile();
+	double rates[N_BASES];
+
+	profile.l1i_mpki = profile.itlb_mpki = profile.dtlb_mpki = profile.llc_read_mpki = 0;
+	model_rates(work->midr, &profile, rates);
+	for (int basis = BASIS_CYCLES; basis < N_BASES; basis++)
+		work->totals[basis][0] += rates[basis] * ns_to_seconds(ns);
+}
+
 double work_count(const struct work *work, int quantity, unsigned levels)
 {
 	const struct model_event *event = &model_events[quantity];

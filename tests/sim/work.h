@@ -30,4 +30,7 @@ void work_run_until(struct work *work, int64_t time_ns);
 
 /* Adds a loop in user space, of one cycle for each instruction. */
 void work_spin(struct work *work, uint64_t instructions);
+
+/* Adds a loop of typical work that misses neither a TLB, nor the instruction cache, nor the last level. */
+void work_provoke(struct work *work, int64_t ns);
 double work_count(const struct work *work, int quantity, unsigned levels);

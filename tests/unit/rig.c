@@ -20,7 +20,7 @@ const struct true_metric true_metrics[N_TRUE_METRICS] = {
 	{ "branch_mpki", "br_mis_pred_retired", "inst_retired", 1000 },
 	{ "l1i_mpki", "l1i_cache_refill", "inst_retired", 1000 },
 	{ "l1d_mpki", "l1d_cache_refill", "inst_retired", 1000 },
-	{ "l2_mpki", "l2d_cache_refill", "inst_retired", 1000 },
+	{ "l2_mpki", "l2_misses", "inst_retired", 1000 },
 	{ "llc_read_mpki", "ll_cache_miss_rd", "inst_retired", 1000 },
 	{ "itlb_mpki", "itlb_walk", "inst_retired", 1000 },
 	{ "dtlb_mpki", "dtlb_walk", "inst_retired", 1000 },

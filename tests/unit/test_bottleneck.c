@@ -6,9 +6,10 @@
 #define SLOTS(retiring, bad, frontend, backend)                                                              \
 	"topdown_retiring_ratio " #retiring " topdown_bad_speculation_ratio " #bad                           \
 	" topdown_frontend_bound_ratio " #frontend " topdown_backend_bound_ratio " #backend " "
+#define BACKEND "topdown_backend_bound_ratio "
 #define STALLS(frontend, backend) "frontend_stall_ratio " #frontend " backend_stall_ratio " #backend " "
 
-/* From "name value name value...". */
+/* From "name value name value~margin...". */
 static struct readings readings_of(const char *text)
 {
 	CLEANUP(strings_release) struct strings words = { 0 };
@@ -57,10 +58,11 @@ static void test_the_cause_follows_the_order_of_analysis(void **state)
 		{ "misses that cost nothing", STALLS(0.1, 0.1) "l1d_mpki 50", "none" },
 		{ "A53 on data", "l2_mpki 15 speculated_branch_mpki 15", "data-cache" },
 		{ "A53 on branches", "l2_mpki 1 speculated_branch_mpki 15", "branches" },
-		{ "a loss whose interval holds its limit", SLOTS(0.3, 0.1, 0.18, 0.42 ~0.05), "unknown" },
-		{ "a loss past its limit by more than its error", SLOTS(0.3, 0.05, 0.15, 0.5 ~0.05),
-		  "backend" },
-		{ "two losses that the errors cannot rank", SLOTS(0.05, 0, 0.46 ~0.03, 0.49 ~0.03),
+		{ "a loss whose interval holds its limit", SLOTS(0.3, 0.1, 0.18, 0) BACKEND "0.42~0.05",
+		  "unknown" },
+		{ "a loss past its limit by more than its error",
+		  SLOTS(0.3, 0.05, 0.15, 0) BACKEND "0.5~0.05", "backend" },
+		{ "two losses that the errors cannot rank", SLOTS(0.05, 0, 0.46, 0) BACKEND "0.49~0.04",
 		  "unknown" },
 		{ "a miss rate that may be low", SLOTS(0.1, 0, 0.1, 0.8) "l2_mpki 11~2", "backend" },
 		{ "the kernel first", SLOTS(0.1, 0, 0.1, 0.8) "kernel_cycles_ratio 0.7", "kernel" },

@@ -368,6 +368,35 @@ static void expect_counting_within_a_minute(void)
 	rig_stop();
 }
 
+/* Reading every switch would take 24% of a CPU. */
+static void test_trapped_counters_keep_to_the_budget(void **state)
+{
+	(void)state;
+	for (int percent = 1; percent <= 2; percent++) {
+		boot("cobalt", 1, "/*");
+		rig.options.slice_ns = SLICE_AUTO;
+		rig.cgroup_options.cpu_budget = percent / 100.0;
+		SET_CGROUPS(4 / 20000.0, { "/a", "0", 0.1, &slow }, { "/b", "0", 0.2, &fast },
+			    { "/c", "0", 0.5, &slow });
+		rig_try_start(NULL);
+		rig_run(3);
+
+		int64_t before_ns = sim_stats(SIM_ALL_CPUS).sampling_ns;
+
+		rig_measure(10);
+
+		double cost = ns_to_seconds(sim_stats(SIM_ALL_CPUS).sampling_ns - before_ns) / rig.seconds;
+
+		assert_true(cost > 0.005 * percent && cost <= 0.01 * percent);
+		expect_work("/a", 0.1, &slow, 0.03);
+		expect_work("/b", 0.2, &fast, 0.03);
+		expect_work("/c", 0.5, &slow, 0.03);
+		assert_near(rig_rate("pmu_exporter_cgroup_extrapolated_seconds_total"), 1 - percent / 24.0,
+			    0.02);
+		rig_stop();
+	}
+}
+
 static void test_a_tree_that_is_mounted_later_is_found(void **state)
 {
 	(void)state;
@@ -377,7 +406,7 @@ static void test_a_tree_that_is_mounted_later_is_found(void **state)
 	uint64_t opens = sim_stats(SIM_ALL_CPUS).opens;
 
 	rig_measure(200);
-	assert_int_equal(sim_stats(SIM_ALL_CPUS).opens, opens);
+	assert_in_range(sim_stats(SIM_ALL_CPUS).opens - opens, 0, 4); /* one trial a minute */
 	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, &fast });
 	expect_counting_within_a_minute();
 }
@@ -509,6 +538,7 @@ int main(void)
 		cmocka_unit_test(test_a_cpu_whose_ring_cannot_be_mapped_is_tried_again),
 		cmocka_unit_test(test_a_host_that_cannot_do_it_says_why_and_serves_the_rest),
 		cmocka_unit_test(test_a_tree_that_is_mounted_later_is_found),
+		cmocka_unit_test(test_trapped_counters_keep_to_the_budget),
 		cmocka_unit_test(test_a_failed_read_at_the_start_hides_no_v1_controller),
 		cmocka_unit_test(test_a_failed_read_does_not_wake_a_dormant_tree),
 		cmocka_unit_test(test_children_add_no_seconds_to_a_rate),

@@ -50,7 +50,8 @@ static void turn_counters_into_rates(void)
 			series->value = (series->value - rig.before.series[i].value) / rig.seconds;
 		/* These depend on how long our own calls take, or on how /config is spelt. */
 		if (strstr(series->name, "_switch_seconds_") || strstr(series->name, "_unattributed_") ||
-		    strstr(series->name, "_variance_") || strstr(series->name, "_spe_cpu_seconds_") ||
+		    strstr(series->name, "_variance_") || strstr(series->name, "_margin{") ||
+		    strstr(series->name, "_spe_cpu_seconds_") ||
 		    text_after(series->name, "pmu_config_info")) {
 			series->name[strcspn(series->name, strstr(series->name, "sha256") ? "{" : "")] = '\0';
 			series->value = 0;

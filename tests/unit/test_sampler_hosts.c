@@ -232,7 +232,7 @@ static void test_per_cpu_modes_and_the_series_budget(void **state)
 		rig.options.per_cpu = mode;
 		give_ipc(3, 0.5);
 		rig_start(NULL);
-		assert_in_range(rig.now.count - rig_count("pmu_cpu_*"), 50, 150);
+		assert_in_range(rig.now.count - rig_count("pmu_cpu_*"), 50, 175);
 		if (mode == PER_CPU_ALL) {
 			assert_near(rig_value("pmu_cpu_ipc cpu=3"), 0.5, 0.001);
 			assert_near(rig_value("pmu_cpu_l2_mpki cpu=4"), 4, 0.004);

@@ -163,9 +163,12 @@ static void check_plan(const struct selection *selection, unsigned counters)
 		for (size_t g = 0; g < plan->n_groups; g++)
 			is_together |= plan_group_has_metric(&plan->groups[g], &selection->metrics[m]);
 		assert_int_equal(plan->grouping[m], is_together ? PLAN_TOGETHER : PLAN_SPLIT);
-		assert_true(is_together || counters < 6);
+		assert_true(is_together || counters < MAX(6, selection->metrics[m].n_events + 1));
 	}
-	for (size_t g = 0; counters == 6 && g < plan->n_groups; g++) {
+	/* The top-down of the C1 cores fills a group by itself. */
+	for (size_t g = 0; counters == 6 && selection_find_event(selection, "imp_wfx_clock_cycles") < 0 &&
+			   g < plan->n_groups;
+	     g++) {
 		assert_in_range(g, 0, 4);
 		assert_true(plan_group_find(&plan->groups[g], (size_t)selection->instructions) >= 0);
 	}

@@ -151,6 +151,20 @@ static void test_wrapping_and_padding_lose_nothing(void **state)
 	assert_near(OF("skipped_bytes_total", ""), 0, 0);
 }
 
+static void test_large_pages_lose_nothing(void **state)
+{
+	struct sim_spe spe = typical();
+
+	(void)state;
+	host = sim_boot_preset("grace", 4);
+	sim_add_spe(&spe);
+	start(defaults());
+	run(60);
+	settle();
+	assert_int_equal(sim_spe_truth().truncated, 0);
+	assert_near(operations() / (4 * 60 * 4e9), 1, 0.001);
+}
+
 static void test_truncation_collisions_and_a_fault(void **state)
 {
 	struct spe_options options = defaults();
@@ -398,6 +412,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(test_wrapping_and_padding_lose_nothing),
+		TEST(test_large_pages_lose_nothing),
 		TEST(test_truncation_collisions_and_a_fault),
 		TEST(test_a_quiet_cpu_is_flushed),
 		TEST(test_hotplug_and_suspend),

@@ -57,6 +57,8 @@ static const struct family {
 	{ "dsu", "arm_dsu_0", 2, NO_BYTES, "l3_hit_ratio" },
 	{ "smmuv3", "smmuv3_pmcg_3bffe002", 3, NO_BYTES, "smmu_tlb_hit_ratio" },
 	{ "dmc-620", "arm_dmc620_10008c000", 8, BOTH_WAYS, NULL },
+	{ "ampere-mcu", "ampere_mcu_pmu_0", 8, BOTH_WAYS, NULL },
+	{ "vera", "nvidia_ucf_pmu_0", 1, BOTH_WAYS, NULL },
 	{ "grace", "nvidia_scf_pmu_0", 1, BOTH_WAYS, "system_cache_hit_ratio" },
 	{ "yitian", "ali_drw_21000", 8, BOTH_WAYS, NULL },
 	{ "hisi-ddr", "hisi_sccl1_ddrc0", 8, BOTH_WAYS, NULL },

@@ -100,27 +100,24 @@ static void describe_plan(json_t *finding, struct local *local, const struct dom
 static void check_counters(struct checkup *checkup, struct local *local, const struct domain *domain,
 			   const struct budget *budget, const struct users *users)
 {
-	unsigned all = budget->opens, held = all - budget->runs;
+	unsigned held = budget->opens - budget->runs;
+	CLEANUP(freep) char *lead = xasprintf("%s: ", domain->core);
+	CLEANUP(freep) char *why = domain_why_few_counters(domain, budget);
 	json_t *finding;
 
-	if (held > users->has_watchdog || budget->runs == 0) {
-		finding = checkup_add(
-			checkup, "counters", budget->runs ? VERDICT_WARNING : VERDICT_FAILURE,
-			geteuid() ? "Stop the program that pins them; 'sudo pmuctl doctor' names the "
-				    "candidates. In a guest, the host may hold them."
-				  : "Stop the program that pins them. In a guest, the host may hold them.",
-			"%s: %u of %u counters are usable; a pinned user holds %u.", domain->core,
-			budget->runs, all, held);
-		name_users(finding, users);
-	} else if (checkup->topology->virtualized && all < core_usual_counters(&domain->identity)) {
-		finding = checkup_add(
-			checkup, "counters", VERDICT_WARNING, "Use a larger instance, or a bare-metal one.",
-			"%s: %u of %u counters are usable; the hypervisor offers fewer than the core has.",
-			domain->core, budget->runs, all);
-	} else {
+	if (why && (held != users->has_watchdog || !held || budget->runs == 0))
+		finding = checkup_add_message(checkup, "counters",
+					      budget->runs ? VERDICT_WARNING : VERDICT_FAILURE, lead, why);
+	else
 		finding = checkup_add(checkup, "counters", VERDICT_OK, NULL,
-				      "%s: %u of %u counters are usable.", domain->core, budget->runs, all);
-	}
+				      "%s%u of %u counters are usable.", lead, budget->runs, budget->opens);
+	if (held > users->has_watchdog)
+		name_users(finding, users);
+	if (budget->runs > 0 && budget->runs < FEWEST_COUNTERS_TO_SPARE_ONE)
+		finding_add_detail(
+			finding,
+			json_string(
+				"the daemon leaves none to perf: run 'sudo pmuctl exclusive -- perf ...'"));
 	describe_plan(finding, local, domain, budget);
 }
 

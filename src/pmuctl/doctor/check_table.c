@@ -59,13 +59,21 @@ static size_t list_omissions(const struct selection *selection, bool undefined, 
 	return count;
 }
 
-static void check_events(struct checkup *checkup, const char *core, const struct selection *selection)
+static void check_events(struct checkup *checkup, const char *core, const struct selection *selection,
+			 const bool *is_proven)
 {
 	json_t *lines = json_array();
+	size_t unproven = 0;
 	size_t lost = list_omissions(selection, false, lines);
 	json_t *finding;
 
 	list_omissions(selection, true, lines);
+	for (size_t e = 0; is_proven && e < selection->n_events; e++) {
+		if (is_proven[e])
+			continue;
+		json_array_append_new(lines, report_text("%s: " WHY_UNPROVEN, selection->events[e]->name));
+		unproven++;
+	}
 	if (lost)
 		finding = checkup_add(
 			checkup, "events", VERDICT_WARNING,
@@ -75,6 +83,11 @@ static void check_events(struct checkup *checkup, const char *core, const struct
 				  "it.",
 			"%s: %zu metric%s can be counted; events that the PMU lacks cost %zu more.", core,
 			selection->n_metrics, plural_s(selection->n_metrics), lost);
+	else if (unproven)
+		finding = checkup_add(
+			checkup, "events", VERDICT_NOTE,
+			"The daemon serves each once it has counted. If it never does, check its code.",
+			"%s: %zu event%s did not count in a test loop.", core, unproven, plural_s(unproven));
 	else
 		finding = checkup_add(checkup, "events", VERDICT_OK, NULL,
 				      "%s: every event is there, for %zu metric%s.", core,
@@ -99,7 +112,9 @@ int check_core_table(struct checkup *checkup, struct core_type *type, const stru
 		return r;
 	check_identity(checkup, type, table);
 	/* The domain has also asked the driver, but for an ordinary user it lacks the kernel's events. */
-	check_events(checkup, type->name,
-		     domain && !domain->context->options->user_only ? domain->selection : selection);
+	if (domain && !domain->context->options->user_only)
+		check_events(checkup, type->name, domain->selection, domain->is_proven);
+	else
+		check_events(checkup, type->name, selection, NULL);
 	return 0;
 }

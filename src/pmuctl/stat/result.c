@@ -14,7 +14,7 @@
 
 struct section {
 	json_t *events, *metrics, *margins, *estimated, *split, *absent;
-	bool has[CERTAINTY_NO_DIVISOR + 1];
+	bool has[CERTAINTY_UNPROVEN + 1];
 };
 
 static const char *const why_absent[] = {
@@ -22,6 +22,7 @@ static const char *const why_absent[] = {
 	[CERTAINTY_UNEVEN] = "it was not counted evenly over the run",
 	[CERTAINTY_UNPLANNED] = "too few counters were free",
 	[CERTAINTY_NO_DIVISOR] = "its divisor counted 0",
+	[CERTAINTY_UNPROVEN] = "an event counted nothing, and this PMU may lack it",
 };
 
 static void add_value(struct section *section, const char *name, bool is_metric, struct estimated found)
@@ -73,6 +74,16 @@ static void add_part_notes(const struct task_part *part, const struct section *s
 						  domain->core));
 }
 
+static struct estimated withhold_unproven(const struct task_part *part, struct estimated found,
+					  const size_t *events, size_t n_events)
+{
+	for (size_t i = 0; i < n_events && found.certainty <= CERTAINTY_ESTIMATED; i++)
+		if (!part->domain->is_proven[events[i]] &&
+		    estimate_event(&part->estimate, events[i]).value == 0)
+			found.certainty = CERTAINTY_UNPROVEN;
+	return found;
+}
+
 static json_t *part_result(const struct task_part *part, double seconds, json_t *notes)
 {
 	const struct domain *domain = part->domain;
@@ -82,9 +93,11 @@ static json_t *part_result(const struct task_part *part, double seconds, json_t 
 
 	for (size_t m = 0; m < selection->n_metrics; m++)
 		add_value(&section, selection->metrics[m].metric->name, true,
-			  estimate_metric(&part->estimate, m, seconds));
+			  withhold_unproven(part, estimate_metric(&part->estimate, m, seconds),
+					    selection->metrics[m].events, selection->metrics[m].n_events));
 	for (size_t e = 0; e < selection->n_events; e++)
-		add_value(&section, selection->events[e]->name, false, estimate_event(&part->estimate, e));
+		add_value(&section, selection->events[e]->name, false,
+			  withhold_unproven(part, estimate_event(&part->estimate, e), &e, 1));
 	for (size_t i = 0; i < selection->n_omissions; i++)
 		if (!selection->omissions[i].is_undefined)
 			json_object_set_new(section.absent, selection->omissions[i].name,

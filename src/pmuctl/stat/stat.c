@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "host/child.h"
+#include "host/sharing.h"
 #include "pmuctl/command.h"
 #include "pmuctl/stat/result.h"
 #include "pmuctl/table_options.h"
@@ -20,7 +21,7 @@ struct stat_options {
 	char *const *command;
 	uint64_t pid;
 	int64_t duration_ns;
-	const char *output;
+	const char *output, *runtime_directory;
 	bool json;
 };
 
@@ -109,9 +110,23 @@ static int print(const struct stat_options *options, const struct task *task, co
 	return file->stream ? outfile_commit(file, error) : 0;
 }
 
+/* Where the daemon has every counter, it is paused for the run. That takes root. */
+static int plan_counting(const struct stat_options *options, struct task *task, struct local *local,
+			 int *lock_fd, struct error *error)
+{
+	int r = task_plan(task, local, options->tables.topology, error);
+
+	if (r < 0 || !task_is_crowded(task) ||
+	    (*lock_fd = sharing_lock(options->runtime_directory, NULL)) < 0)
+		return r;
+	task_release(task);
+	return task_plan(task, local, options->tables.topology, error);
+}
+
 static int count_and_print(struct stat_options *options)
 {
 	CLEANUP(outfile_release) struct outfile file = { 0 };
+	CLEANUP(closep) int lock_fd = -1;
 	CLEANUP(local_release) struct local local = { 0 };
 	CLEANUP(task_release) struct task task = { 0 };
 	CLEANUP(child_release) struct child child = { 0 };
@@ -124,7 +139,7 @@ static int count_and_print(struct stat_options *options)
 	if (topology_load(&options->host, &tables->topology, &error) < 0 ||
 	    local_discover(&local, &options->host, tables->topology, tables->config, &tables->choice,
 			   &error) < 0 ||
-	    task_plan(&task, &local, tables->topology, &error) < 0 ||
+	    plan_counting(options, &task, &local, &lock_fd, &error) < 0 ||
 	    (options->output && outfile_open(&file, options->output, &error) < 0) ||
 	    count(options, &task, &child, &run, &error) < 0 ||
 	    print(options, &task, &run, &file, &error) < 0) {
@@ -145,7 +160,10 @@ static const char *check(const struct stat_options *options, const struct operan
 
 static int run_stat(int argc, char **argv)
 {
-	CLEANUP(options_release) struct stat_options options = { .host = HOST_INIT, .pid = NO_PID };
+	CLEANUP(options_release)
+	struct stat_options options = { .host = HOST_INIT,
+					.pid = NO_PID,
+					.runtime_directory = SHARING_DEFAULT_DIRECTORY };
 	const struct flag flags[] = {
 		{ "pid", 'p', FLAG_NUMBER, &options.pid, "PID",
 		  "Count this running process and its children." },
@@ -158,6 +176,7 @@ static int run_stat(int argc, char **argv)
 		  "output)." },
 		{ "json", 0, FLAG_SWITCH, &options.json, NULL, "Print JSON." },
 		HOST_FLAGS(&options.host),
+		SHARING_FLAG(&options.runtime_directory),
 	};
 	const struct usage usage = {
 		"pmuctl stat", "[FLAGS] [-- CMD [ARG...]]",

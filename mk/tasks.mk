@@ -7,7 +7,7 @@ TEST_PACKAGES := cross vm deb rpm fuzz 'test*'
 BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
 WITH_SUPPORT := PYTHONPATH=tests BUILD=$(BUILD) $(PYTHON)
 
-.PHONY: run check test bench demo conformance docs
+.PHONY: run check test test-platforms bench demo conformance docs
 
 # Counting on every CPU takes root; the process that serves drops it at once.
 run:
@@ -26,6 +26,12 @@ docs:
 test:
 	@$(NEED) $(TEST_PACKAGES)
 	@scripts/as-root env BUILD=$(BUILD) $(PYTHON) scripts/check.py $(or $(STAGES),test)
+
+# The rigs that are too slow for `make test`.
+test-platforms:
+	@$(NEED) $(TEST_PACKAGES)
+	+@$(SUBMAKE) -s all arm64
+	CORPUS="$(CORPUS)" $(WITH_SUPPORT) -m pytest -q tests/platforms
 
 bench:
 	@$(NEED) $(TEST_PACKAGES) bench

@@ -75,6 +75,7 @@ STAGES = [
     Stage("packaging", pytest("packaging"), ("build", "vm"), count_pytest),
     Stage("conformance", pytest("conformance"), ("build",), count_pytest, sets=("all",)),
     Stage("fuzz", make("fuzz-briefly"), (), count_fuzzers, sets=("all",)),
+    Stage("debian-13", ["scripts/build-on-debian", "trixie"], sets=("all",)),
     Stage("lint", make("-j1", "lint-installed"), sets=("all",)),
 ]
 

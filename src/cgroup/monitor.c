@@ -73,9 +73,10 @@ struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct
 
 static void settle(struct cgroup_pmu *pmu)
 {
-	const struct registry *registry = &pmu->monitor->registry;
+	struct registry *registry = &pmu->monitor->registry;
 	int64_t now_ns = pmu->host->reached_ns;
 
+	registry_check_first_runs(registry, pmu->monitor->root);
 	for (size_t i = 0; now_ns > pmu->settled_ns && i < registry->n_accounts; i++)
 		cgroup_totals_settle(&registry->accounts[i]->totals[pmu->number],
 				     &registry->layouts[pmu->number], ns_to_seconds(now_ns - pmu->settled_ns),
@@ -174,6 +175,7 @@ static void walk(struct cgroup_monitor *monitor, int64_t now_ns)
 	if (!monitor->root || now_ns < monitor->next_walk_ns)
 		return;
 
+	registry_check_first_runs(registry, monitor->root);
 	monitor->is_dormant = monitor->is_dormant && is_still_dormant(monitor);
 
 	int64_t began_ns = perf_now_ns();
@@ -275,6 +277,7 @@ int64_t cgroup_monitor_tick(struct cgroup_monitor *monitor, int64_t now_ns)
 		for (size_t i = 0; i < pmu->n_cpus; i++)
 			if (pmu->cpus[i].counters)
 				cgroup_cpu_drain(&pmu->cpus[i]);
+	registry_check_first_runs(&monitor->registry, monitor->root);
 	if (monitor->registry.wants_walk)
 		walk(monitor, now_ns);
 	monitor->is_resting = now_ns - monitor->ticked_ns < REST_NS;

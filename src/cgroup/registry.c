@@ -1,8 +1,15 @@
 #include "cgroup/registry.h"
 
 #include "base/mem.h"
+#include "host/host.h"
 
-enum { MOST_WAITING = 1024 };
+enum { MOST_WAITING = 1024, SHORTEST_DOUBTED_RUN_NS = 1000000, MOST_DOUBTED_RUNS = 16 };
+
+struct first_run {
+	struct account *account;
+	size_t layout;
+	struct count_delta delta;
+};
 
 struct cgroup_node {
 	cgroup_id id;
@@ -115,6 +122,7 @@ void registry_release(struct registry *registry)
 		cgroup_layout_release(&registry->layouts[s]);
 	free(registry->accounts);
 	free(registry->nodes);
+	free(registry->first_runs);
 	keymap_release(&registry->numbers);
 }
 
@@ -141,12 +149,40 @@ void registry_charge(struct registry *registry, cgroup_id id, size_t layout, con
 		registry->wants_walk = true;
 	}
 	node->is_fresh = true;
-	if (node->account) {
+	if (node->account && node->has_path && node->account->n_doubted_runs < MOST_DOUBTED_RUNS &&
+	    delta->ns > SHORTEST_DOUBTED_RUN_NS) {
+		*ARRAY_APPEND(registry->first_runs, registry->n_first_runs) =
+			(struct first_run){ node->account, layout, *delta };
+		node->account->n_doubted_runs++;
+		node->account->ns += delta->ns;
+	} else if (node->account) {
 		cgroup_totals_add(&node->account->totals[layout], &registry->layouts[layout], delta);
 		node->account->ns += delta->ns;
 	} else if (!node->has_path) {
 		registry->stats->unattributed_ns[UNATTRIBUTED_UNKNOWN] += delta->ns;
 	}
+}
+
+void registry_check_first_runs(struct registry *registry, const char *root)
+{
+	for (struct first_run *run = registry->first_runs;
+	     run < registry->first_runs + registry->n_first_runs; run++) {
+		char text[512] = "";
+
+		host_read_text(text, sizeof(text), root, "%s/cpu.stat", run->account->path);
+
+		const char *used_us = text_after(text, "usage_usec ");
+		double excess_ns = used_us ? run->account->ns - 1e3 * strtod(used_us, NULL) : 0;
+
+		excess_ns = MIN(MAX(excess_ns, 0), run->delta.ns);
+		registry->stats->unattributed_ns[UNATTRIBUTED_UNSEEN] += excess_ns;
+		run->delta.scale *= 1 - excess_ns / run->delta.ns;
+		run->delta.ns -= excess_ns;
+		run->account->ns -= excess_ns;
+		cgroup_totals_add(&run->account->totals[run->layout], &registry->layouts[run->layout],
+				  &run->delta);
+	}
+	registry->n_first_runs = 0;
 }
 
 /* An account that waited is left for the next walk to close. */
@@ -157,6 +193,8 @@ static void give_path(struct registry *registry, struct cgroup_node *node, const
 
 	for (size_t s = 0; waiting && account && s < registry->n_layouts; s++)
 		cgroup_totals_merge(&account->totals[s], &registry->layouts[s], &waiting->totals[s]);
+	if (waiting && account)
+		account->ns += waiting->ns;
 	*node = (struct cgroup_node){
 		.id = node->id, .account = account, .has_path = true, .is_fresh = true
 	};

@@ -21,6 +21,7 @@ struct account {
 	struct cgroup_names names;
 	struct cgroup_totals totals[MOST_CORE_TYPES];
 	double ns;
+	unsigned n_doubted_runs;
 	bool is_kept;
 };
 
@@ -40,11 +41,21 @@ struct registry {
 	struct cgroup_node *nodes;
 	size_t n_nodes;
 	bool wants_walk;
+
+	struct first_run *first_runs; /* that wait for registry_check_first_runs() */
+	size_t n_first_runs;
 };
 
 void registry_release(struct registry *registry);
 
 void registry_charge(struct registry *registry, cgroup_id id, size_t layout, const struct count_delta *delta);
+
+/*
+ * A running task that is moved makes no switch, so its new cgroup is also named for what ran before the
+ * move. A cgroup's first long runs are therefore cut down to the cgroup's own cpu.stat. Call it once the
+ * rings are empty.
+ */
+void registry_check_first_runs(struct registry *registry, const char *root);
 
 /* Takes in a new cgroup. */
 void registry_learn(struct registry *registry, cgroup_id id, const char *path);

@@ -81,8 +81,13 @@ void totals_start(struct totals *totals, const struct domain *domain, int64_t si
 	for (size_t i = 0; i < totals->n_cpus; i++)
 		if (totals->cpus[i].events)
 			move_cpu(totals, &totals->cpus[i]);
-	/* No window spans a pause. */
+	/* No window and no ratio spans a pause. */
 	if (since_ns > totals->reached_ns) {
+		for (size_t i = 0; i < totals->n_cpus; i++)
+			for (size_t e = 0; totals->cpus[i].events && e < selection->n_events; e++)
+				totals->cpus[i].events[e].estimate = (struct event_estimate){
+					.total = totals->cpus[i].events[e].estimate.total
+				};
 		totals->window.count = 0;
 		totals->reached_ns = since_ns;
 		totals_advance(totals, since_ns, 0, false);

@@ -9,6 +9,9 @@ from support import paths
 GUEST = Path(__file__).parent / "guest"
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "armhf": "arm-linux-gnueabihf"}
 KERNEL_PACKAGES = {"arm64": "linux-image-arm64", "armhf": "linux-image-armmp"}
+OTHER_KERNELS = {"5.10": ("bullseye", "linux-image-arm64"), "6.12": ("trixie", "linux-image-arm64"),
+                 "newest": ("trixie-backports", "linux-image-arm64"),
+                 "newest-16k": ("trixie-backports", "linux-image-arm64-16k")}
 PEERS = ("usr/bin/perf", "usr/bin/prometheus-node-exporter")
 
 
@@ -26,6 +29,14 @@ def sysroot(arch):
 def kernel_root(arch):
     """The kernel's package, with boot/ and lib/modules/."""
     return debian(arch, KERNEL_PACKAGES[arch], alone=True)
+
+
+def kernel_image(arch, name):
+    """`name` is of OTHER_KERNELS; any other gives the host's own release."""
+    suite, package = OTHER_KERNELS.get(name, (None, None))
+    root = debian(f"{arch}/{suite}", package, alone=True) if suite else kernel_root(arch)
+    image, = [*root.glob("boot/vmlinuz-*"), *root.glob("usr/lib/modules/*/vmlinuz")]
+    return image
 
 
 def is_program(path):

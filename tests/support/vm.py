@@ -29,6 +29,7 @@ MACHINES = {"arm64": ("qemu-system-aarch64", "virt,gic-version=3", "neoverse-n1"
 @dataclasses.dataclass
 class Options:
     arch: str = "arm64"  # or "armhf": a Cortex-A15, which has one CPU unless shift is None
+    kernel: str = os.environ.get("KERNEL", "")  # of initrd.OTHER_KERNELS; then there are no modules
     smp: int = 2  # at most 4
     cpu: str = ""  # QEMU's model
     midr: int = 0  # another core's identity, such as 0x410fd4f1
@@ -125,7 +126,7 @@ def _command(options, archive, folder):
     if options.forward:
         rules = "".join(f",hostfwd=tcp:127.0.0.1:{host}-:{guest}" for host, guest in options.forward.items())
         command += ["-netdev", f"user,id=net,restrict=on{rules}", "-device", "virtio-net-device,netdev=net"]
-    kernel, = initrd.kernel_root(options.arch).glob("boot/vmlinuz-*")
+    kernel = initrd.kernel_image(options.arch, options.kernel)
     arguments = f"console=ttyAMA0 quiet loglevel=0 panic=-1 cryptomgr.notests {options.append}"
     if not options.random_addresses:
         arguments += " norandmaps nokaslr"

@@ -202,7 +202,8 @@ static void add_group(const struct selection *selection, const struct plan_group
 static double scaled_count(const struct rotation *rotation, double (*counts)[PLAN_MAX_GROUP_SIZE],
 			   const char *event)
 {
-	size_t index = (size_t)selection_find_event(rotation->domain->selection, event);
+	size_t index = (size_t)selection_find_event(
+		rotation->domain->selection, text_equal(event, "l2_misses") ? "l2d_cache_refill" : event);
 	double sum = 0, n_groups = 0;
 
 	for (size_t g = 0; g < rotation->plan->n_groups; g++) {

@@ -78,7 +78,7 @@ def host():
         descriptors() { ls -l /proc/$daemon/fd | grep -c perf_event; }
         burst() { sh -c "echo 0 >$1/cgroup.procs; usleep 1000; seq 30000 >/dev/null"; }
         mkdir ping pong
-        start_daemon --cgroups='/*'
+        start_daemon --cgroups='/*' --cgroups.cpu-budget=100%
         cgroup-load bounce ping pong 10; scrape dormant
         echo +pids >cgroup.subtree_control
         sleep 1; scrape two; capture two.fds descriptors
@@ -148,3 +148,18 @@ def test_five_hundred_cgroups_add_no_descriptor_and_no_group(host):
     assert int(host["two.fds"]) == int(host["many.fds"]) == int(host["back.fds"]) > 0
     assert two.value("pmu_groups") == many.value("pmu_groups")
     assert set(back.series) == set(two.series)
+
+
+def test_past_the_budget_a_sample_of_the_switches_stands_for_all():
+    result = vm.run(HELPERS + """
+        mkdir ping pong; echo +pids >cgroup.subtree_control
+        start_daemon --cgroups='/*' --slice=200ms
+        taskset -c 1 cgroup-load bounce ping pong 20000
+        sleep 1; scrape last; capture usage usage ping pong
+        """, shift=5, put={"/bin/cgroup-load": vm.compile_c("tests/support/guest/cgroup_load.c")},
+                    programs=("pmu-exporter",))
+    metrics = result.metrics("last")
+    assert metrics.value("pmu_exporter_cgroup_switches_total") < 10000  # of 40,000
+    assert metrics.value("pmu_exporter_cgroup_extrapolated_seconds_total") > 1
+    for cgroup, (used, _) in usage(result, "usage").items():
+        assert metrics.value(EVENTS, cgroup=cgroup, event="cpu_cycles") / HZ == pytest.approx(used, rel=0.1)

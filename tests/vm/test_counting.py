@@ -185,3 +185,35 @@ def test_no_pmu_falls_back_to_software_events():
     assert metrics.value("pmu_hardware_available") == 0 and not metrics.has("pmu_ipc")
     assert metrics.value("pmu_events_total", pmu="software", event="context_switches") > 0
     assert "virtual PMU" in result["page"] and "virtual PMU" in result["daemon.log"]
+
+
+def test_aliases_follow_a_load_that_is_busy_a_third_of_the_time():
+    result = vm.run("""
+        cpu1=/sys/devices/system/cpu/cpu1/online
+        start_daemon --pmu-config=/five.json
+        while :; do timeout 0.1 sh -c 'while :; do :; done'; sleep 0.2; done 2>/dev/null &
+        scrape first; sleep 20; scrape second
+        echo 0 >$cpu1; sleep 2; scrape offline; echo 1 >$cpu1; sleep 10; scrape back
+        """, shift=6, files=FILES, programs=("pmu-exporter",))
+    for earlier, later in ("first", "second"), ("offline", "back"):
+        cycles = rate(result, earlier, later, event="cpu_cycles")
+        for event in ALIASES:
+            assert rate(result, earlier, later, event=event) == pytest.approx(cycles, rel=0.01), event
+
+
+def test_pmuctl_gets_counters_where_the_daemon_has_them_all():
+    result = vm.run("""
+        work="awk BEGIN{while(i<5000)i++}"
+        start_daemon --pmu-config=/five.json --spare-counters=0
+        capture root pmuctl stat --json -- $work
+        sysctl -qw kernel.perf_event_paranoid=2
+        capture user su -s /bin/sh nobody -c "pmuctl stat --json -- awk 'BEGIN{while(i<5000)i++}'"
+        capture heat pmuctl heat record -o /tmp/trace -- $work
+        sleep 1; scrape after
+        """, files={"/five.json": FIVE_GROUPS.replace('"cycles_0"', ", ".join(
+        [*(f'"more_{i}": {{"code": "0x11"}}' for i in range(5)), '"cycles_0"']))})
+    root, user = (json.loads(result[name])["cores"][0]["metrics"] for name in ("root", "user"))
+    assert root["ipc"] == pytest.approx(0.5, rel=0.01) and "kernel_cycles_ratio" in root
+    assert user["ipc"] == pytest.approx(0.5, rel=0.05)
+    assert result.statuses["heat"] == 0, result["heat"]
+    assert "paused" in result["daemon.log"] and result.metrics("after").value("pmu_paused") == 0

@@ -16,6 +16,9 @@ struct mark {
 	uint64_t enabled_ns, running_ns, switches;
 	uint64_t allowed_switches; /* in all, since it was opened; 0 is no limit */
 	uint64_t turn_start_enabled_ns, turn_start_running_ns;
+
+	/* A sample has the sampler's own clocks, which stand still while its allowance is spent. */
+	uint64_t sampled_enabled_ns, sampled_running_ns, enabled_lag_ns, running_lag_ns;
 	uint64_t counts[PLAN_MAX_GROUP_SIZE];
 };
 
@@ -171,6 +174,10 @@ int meter_allow_samples(struct meter *meter, size_t group, int wanted)
 	/* That spares a CPU with few switches the call. */
 	if (more < (uint64_t)wanted / 4)
 		return 0;
+	if (samples_left(mark) == 0) {
+		mark->enabled_lag_ns = growth(mark->enabled_ns, mark->sampled_enabled_ns);
+		mark->running_lag_ns = growth(mark->running_ns, mark->sampled_running_ns);
+	}
 	mark->allowed_switches = MAX(mark->allowed_switches, mark->switches) + more;
 	return (int)more;
 }
@@ -243,7 +250,9 @@ static void account(struct meter *meter, const struct group_reading *point, bool
 		count_unattributed(meter, &delta, UNATTRIBUTED_UNSEEN);
 	} else if (is_sure) {
 		meter->sink->charge(meter->sink->context, meter->owner, &delta);
-		keep_share(meter, &delta);
+		/* What follows a reading is the daemon itself, on its own CPU. */
+		if (meter->follows_switch)
+			keep_share(meter, &delta);
 	} else {
 		meter->claims[meter->n_claims++] = (struct claim){ meter->owner, delta };
 	}
@@ -259,6 +268,8 @@ static void take_switch(struct meter *meter, const struct perf_event_header *rec
 	size_t n_counts = meter->plan->groups[meter->group].n_events + 1;
 	size_t size =
 		sizeof(*record) + offsetof(struct group_reading, counts) + (n_counts + 1) * sizeof(uint64_t);
+	struct mark *mark = &meter->marks[meter->group];
+	struct group_reading on_group_clock;
 	cgroup_id id;
 
 	if (record->size != size || point->n_events != n_counts)
@@ -266,7 +277,12 @@ static void take_switch(struct meter *meter, const struct perf_event_header *rec
 	id = (cgroup_id)((const uint64_t *)record)[size / sizeof(uint64_t) - 1];
 	meter->seen_switches++;
 	learn_who_runs(meter, id);
-	account(meter, point, true);
+	memcpy(&on_group_clock, point, size - sizeof(*record) - sizeof(uint64_t));
+	mark->sampled_enabled_ns = point->enabled_ns;
+	mark->sampled_running_ns = point->running_ns;
+	on_group_clock.enabled_ns += mark->enabled_lag_ns;
+	on_group_clock.running_ns += mark->running_lag_ns;
+	account(meter, &on_group_clock, true);
 }
 
 static void take_clock(struct meter *meter, const struct clock_sample *sample)

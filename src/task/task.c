@@ -155,7 +155,8 @@ void task_release(struct task *task)
 bool task_is_crowded(const struct task *task)
 {
 	for (size_t i = 0; i < task->n_parts; i++)
-		if (task->parts[i].is_crowded)
+		if (task->parts[i].is_crowded || (task->parts[i].domain->kind == DOMAIN_CORE &&
+						  task->parts[i].budget.opens < FEWEST_COUNTERS_TO_SPARE_ONE))
 			return true;
 	return false;
 }

@@ -42,7 +42,7 @@ struct task {
 int task_plan(struct task *task, struct local *local, const struct topology *topology, struct error *error);
 void task_release(struct task *task);
 
-/* Whether it would count more if the daemon paused, and has no counter otherwise. */
+/* Whether a daemon leaves it no counter, now or as soon as it resumes. */
 bool task_is_crowded(const struct task *task);
 
 /* Counts a command from its exec, and anything else from now. `target` must outlive the task. */

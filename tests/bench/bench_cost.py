@@ -24,9 +24,9 @@ def full_groups():
     return json.dumps({"version": 1, "name": "full-groups", "events": events, "metrics": metrics})
 
 
-def daemon(port, keep_alive=False):
-    figures = cost.cost("pmu-exporter --pmu-config=/groups.json --spare-counters=0 --slice=1s", port, SETUP,
-                        after="scrape last", files={"/groups.json": full_groups()},
+def daemon(port, keep_alive=False, slice="1s"):
+    figures = cost.cost(f"pmu-exporter --pmu-config=/groups.json --spare-counters=0 --slice={slice}", port,
+                        SETUP, after="scrape last", files={"/groups.json": full_groups()},
                         programs=("pmu-exporter",), keep_alive=keep_alive)
     last = figures.result.metrics("last")
     assert last.value("pmu_groups", pmu="armv8_pmuv3") == GROUPS, last.text
@@ -53,6 +53,7 @@ def bare_loop():
 CASES = {
     "daemon": ("pmu-exporter", lambda: daemon(10074)),
     "daemon_kept": ("pmu-exporter, over one kept connection", lambda: daemon(10074, keep_alive=True)),
+    "auto": ("pmu-exporter, `--slice=auto`", lambda: daemon(10074, slice="auto")),
     "unscraped": ("pmu-exporter, never scraped", lambda: daemon(None)),
     "loop": ("A bare loop that switches and reads the groups", bare_loop),
     "node_exporter": ("node_exporter, perf collector only", node_exporter),
@@ -84,6 +85,8 @@ def cost_ratio(ours, theirs):
 TARGETS = [
     ("Instructions, to those of `perf stat`", ("daemon", "perf_stat"), cost_ratio, 0.01),
     ("The same, over a kept connection", ("daemon_kept", "perf_stat"), cost_ratio, 0.01),
+    ("The same, with `--slice=auto`", ("auto", "perf_stat"), cost_ratio, 0.083),
+    ("IPIs a second to a busy CPU, with `--slice=auto`", ("auto",), ipi_rate, 20),
     ("Instructions, to node_exporter's", ("daemon", "node_exporter"), cost_ratio, 0.5),
     ("The same, over kept connections", ("daemon_kept", "node_exporter_kept"), cost_ratio, 0.5),
     ("Instructions with no scrapes, to the bare loop's", ("unscraped", "loop"), cost_ratio, 1.3),

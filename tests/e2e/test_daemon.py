@@ -73,7 +73,7 @@ def test_every_series_is_in_the_manual_with_its_labels(full_daemon):
     assert page == process.run(sys.executable, paths.ROOT / "scripts/list_series.py").stdout, "make docs"
     documented = {name: {"core", "le", *labels.split(",")}
                   for name, labels in re.findall(r"^\| `(\w+)(?:\{(.*?)\})?`", page, re.M)}
-    for metric in re.findall(r"`(\w+)`", "".join((paths.ROOT / f"docs/{name}.md").read_text()
+    for metric in re.findall(r"`(?:pmu_)?(\w+)", "".join((paths.ROOT / f"docs/{name}.md").read_text()
                                                  for name in ("cores", "uncore"))):
         documented |= {f"pmu_{metric}": {"pmu", "core"}, f"pmu_cpu_{metric}": {"pmu", "core", "cpu"}}
     for sample in full_daemon.scrape().samples:

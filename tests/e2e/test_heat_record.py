@@ -193,3 +193,19 @@ def test_node_through_perf():
     take_jit_map(output.split()[0])
     for flags in (["-F", "time,ip"], ["-F", "time,period,ip", "-G"]):
         heat.two_bands(build_from_perf(flags, "jit.map"), output)
+
+
+def test_a_trace_is_private_and_holds_no_arguments():
+    record("--", "sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done", "--password=hunter2")
+    assert Path("heat.trace").stat().st_mode & 0o777 == 0o600
+    assert "hunter2" not in Path("heat.trace").read_text() and "M source sh\n" in Path("heat.trace").read_text()
+
+
+@pytest.mark.parametrize("change, is_used", [("true", True), ("touch -d '1 week ago'", False),
+                                             ("chown nobody", False)])
+def test_a_jit_map_must_be_its_processs_own(change, is_used):
+    script = f"""node --perf-basic-prof --no-turbo-inlining {SOURCES / 'phases.js'} 200 & echo $! >pid; wait
+                 {change} /tmp/perf-$!.map"""
+    record("--", "sh", "-c", script)
+    Path(f"/tmp/perf-{Path('pid').read_text().strip()}.map").unlink()
+    assert ("phases.js" in Path("heat.trace").read_text()) == is_used

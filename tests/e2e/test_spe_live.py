@@ -1,5 +1,6 @@
 """pmuctl spe record and pmu-exporter --spe on the simulated kernel."""
 import collections
+import os
 import re
 import resource
 import signal
@@ -133,7 +134,7 @@ def test_ring_sizes(scenario, tmp_path, machine, flags, kib):
     record(scenario({**machine, "cpus": 1}, operations_per_second=1e16, records=kib * 30), path, "-a", *flags)
     data = path.read_bytes()
     assert struct.unpack_from("<Q", data, data.index(struct.pack("<IHH", 71, 0, 48)) + 8)[0] == \
-        pytest.approx(kib * 1024, abs=64)
+        pytest.approx(kib * 1024 - os.sysconf("SC_PAGESIZE"), abs=64)  # the kernel keeps the last page free
 
 
 def test_recording_goes_on_after_truncation_and_a_fault(scenario, tmp_path):

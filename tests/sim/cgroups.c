@@ -52,6 +52,11 @@ static void write_sample(struct sim_event *event)
 	uint64_t words[5 + 3 * SIM_MAX_GROUP_SIZE];
 	size_t n = 1 + (size_t)sim_read_event(event, words + 1, sizeof(words) - 16) / sizeof(words[0]);
 
+	/* perf_output_read() takes the times from the event that samples, and not from its leader. */
+	if (event->attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED) {
+		words[2] = (uint64_t)event->enabled_ns;
+		words[3] = (uint64_t)event->running_ns;
+	}
 	words[n++] = runqueue_of(event->cpu)->running ?: state.root;
 	memcpy(words, &(struct perf_event_header){ PERF_RECORD_SAMPLE, 0, (uint16_t)(n * sizeof(words[0])) },
 	       sizeof(words[0]));

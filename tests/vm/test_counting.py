@@ -206,12 +206,11 @@ def test_pmuctl_gets_counters_where_the_daemon_has_them_all():
         work="awk BEGIN{while(i<5000)i++}"
         start_daemon --pmu-config=/five.json --spare-counters=0
         capture root pmuctl stat --json -- $work
-        sysctl -qw kernel.perf_event_paranoid=2
+        sysctl -qw kernel.perf_event_paranoid=2; sleep 1
         capture user su -s /bin/sh nobody -c "pmuctl stat --json -- awk 'BEGIN{while(i<5000)i++}'"
         capture heat pmuctl heat record -o /tmp/trace -- $work
         sleep 1; scrape after
-        """, files={"/five.json": FIVE_GROUPS.replace('"cycles_0"', ", ".join(
-        [*(f'"more_{i}": {{"code": "0x11"}}' for i in range(5)), '"cycles_0"']))})
+        """, files=FILES)
     root, user = (json.loads(result[name])["cores"][0]["metrics"] for name in ("root", "user"))
     assert root["ipc"] == pytest.approx(0.5, rel=0.01) and "kernel_cycles_ratio" in root
     assert user["ipc"] == pytest.approx(0.5, rel=0.05)

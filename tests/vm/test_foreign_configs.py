@@ -27,13 +27,15 @@ def test_a_foreign_file_gives_the_right_ipc(guest, name):
 
 
 def test_a_metric_that_this_pmu_cannot_count_is_absent(guest):
-    assert guest.metrics("aperf").by("pmu_metric_value", "metric") == {"ipc": IPC, "front-wait": 0}
+    assert guest.metrics("aperf").by("pmu_metric_value", "metric") == {"ipc": IPC}  # QEMU lists stalls, and counts none
 
 
 def test_a_list_of_events_is_counted_beside_the_built_in_metrics(guest):
     metrics = guest.metrics("list")
     assert metrics.value("pmu_ipc") == IPC
-    assert metrics.has("pmu_events_total", event="odd_thing") and metrics.has("pmu_events_total", event="rc0")
+    for event in ("odd_thing", "rc0"):  # QEMU has neither, so they take turns and are withheld
+        assert metrics.has("pmu_event_counted_seconds_total", event=event)
+        assert not metrics.has("pmu_events_total", event=event)
 
 
 def test_the_saved_config_loads_again_the_same(guest):

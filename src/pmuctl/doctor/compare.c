@@ -94,7 +94,7 @@ static int count_with_sampler(struct collector *collector, double *rates, struct
 	if (!totals || sampler->generation != generation)
 		return error_set(error, -EAGAIN, "the CPUs changed during the comparison. Run it again.");
 	for (size_t e = 0; e < n_events; e++)
-		rates[e] = totals_count_event(totals, e)
+		rates[e] = totals_count_event(totals, e) || totals_why_withheld(totals, e)
 				   ? (totals->events[e].total - rates[e]) /
 					     ns_to_seconds(totals->reached_ns - start_ns)
 				   : NAN;

@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -116,7 +117,7 @@ static int plan_counting(const struct stat_options *options, struct task *task, 
 {
 	int r = task_plan(task, local, options->tables.topology, error);
 
-	if (r < 0 || !task_is_crowded(task) ||
+	if (r < 0 || !task_is_crowded(task) || access(options->runtime_directory, F_OK) < 0 ||
 	    (*lock_fd = sharing_lock(options->runtime_directory, NULL)) < 0)
 		return r;
 	task_release(task);

@@ -14,6 +14,8 @@ struct domain_context {
 	const struct counting_options *options;
 	struct cpulist online;
 	bool is_guest;
+	bool is_on_thread; /* its events are bound to this thread, so they never take turns with CPU-wide ones
+			    */
 	struct trials *trials;
 };
 

@@ -3,6 +3,8 @@
 #include "base/outage.h"
 #include "pmu/probe.h"
 
+#define LONGEST_KERNEL_TURN_NS (11 * NS_PER_MS)
+
 static int try_to_open(const struct host *host, pid_t pid, int cpu, bool with_kernel, struct error *error)
 {
 	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
@@ -91,6 +93,7 @@ int local_discover(struct local *local, const struct host *host, const struct to
 	local->context = (struct domain_context){ .host = &local->host,
 						  .options = &local->options,
 						  .online = cpus_to_visit(local, topology),
+						  .is_on_thread = true,
 						  .is_guest = topology->virtualized,
 						  .trials = &local->trials };
 	local->pinned = true;
@@ -98,6 +101,10 @@ int local_discover(struct local *local, const struct host *host, const struct to
 
 	r = discover_domains(&local->context, topology, config, &local->domains, error);
 	perf_set_affinity(&local->affinity);
+	/* A trial pushes the daemon's group off, and the kernel brings that back only at its next rotation.
+	 */
+	if (local->trials.count > 0)
+		perf_poll(NULL, 0, perf_now_ns() + LONGEST_KERNEL_TURN_NS);
 	return outage_or(&outage, r, error);
 }
 

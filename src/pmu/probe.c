@@ -193,7 +193,7 @@ static int find_usual_budget(const struct domain *domain, struct budget *budget)
 	qsort(found, (size_t)n_found, sizeof(*found), compare_runs);
 	*budget = found[n_found / 2];
 	/* Waiting holds up the slices, so it is only for one CPU, and when nothing else could be counted. */
-	if (budget->runs == 0 && others_take_turns(domain, full_cpu))
+	if (budget->runs == 0 && !domain->context->is_on_thread && others_take_turns(domain, full_cpu))
 		return find_budget(domain, full_cpu, true, budget);
 	return 0;
 }

@@ -25,15 +25,23 @@ TOPDOWN = [f"topdown_{part}_ratio"
 
 # Vendors' names for ours, where more than "topdown_" and "_ratio" differs.
 RENAMED = {
-    "frontend_stalled_cycles": "frontend_stall_ratio", "backend_stalled_cycles": "backend_stall_ratio",
-    "branch_misprediction_ratio": "branch_miss_ratio", "itlb_walk_ratio": "itlb_miss_ratio",
-    "dtlb_walk_ratio": "dtlb_miss_ratio", "integer_dp_percentage": "integer_ops_ratio",
-    "scalar_fp_percentage": "float_ops_ratio", "sve_all_percentage": "sve_ops_ratio",
-    **{f"{kind}_percentage": f"{kind}_ops_ratio" for kind in ("load", "store", "simd", "branch", "crypto")},
-    **{f"{level}_cache_{what}": f"{level}_{what}" for level in ("l1i", "l1d") for what in ("mpki", "miss_ratio")},
-    "ll_cache_read_mpki": "llc_read_mpki", "ll_cache_read_miss_ratio": "llc_read_miss_ratio",
-    "retired_fraction": TOPDOWN[0], "slots_lost_misspeculation_fraction": TOPDOWN[1],
-}
+    "frontend_stalled_cycles": "frontend_stall_ratio",
+    "backend_stalled_cycles": "backend_stall_ratio",
+    "branch_misprediction_ratio": "branch_miss_ratio",
+    "itlb_walk_ratio": "itlb_miss_ratio",
+    "dtlb_walk_ratio": "dtlb_miss_ratio",
+    "integer_dp_percentage": "integer_ops_ratio",
+    "scalar_fp_percentage": "float_ops_ratio",
+    "sve_all_percentage": "sve_ops_ratio",
+    **{f"{kind}_percentage": f"{kind}_ops_ratio"
+       for kind in ("load", "store", "simd", "branch", "crypto")},
+    **{
+        f"{level}_cache_{what}": f"{level}_{what}"
+        for level in ("l1i", "l1d") for what in ("mpki", "miss_ratio")},
+    "ll_cache_read_mpki": "llc_read_mpki",
+    "ll_cache_read_miss_ratio": "llc_read_miss_ratio",
+    "retired_fraction": TOPDOWN[0],
+    "slots_lost_misspeculation_fraction": TOPDOWN[1], }
 
 # Ours are of all refills, whatever a vendor's own L2 metrics leave out.
 WITH_FETCHES = {"l2_mpki": "1000 * (l2d_cache_refill + l2i_cache_refill) / inst_retired",
@@ -89,7 +97,8 @@ def vendor_formulas(vendor: Json, ours: Json) -> dict[str, str]:
     """By our names."""
     formulas = dict(WITH_FETCHES) if "l2i_cache_refill" in vendor["events"] else {}
     for name in vendor.get("metrics", {}):
-        our_name = next((word for word in (RENAMED.get(name, name), f"topdown_{name}_ratio") if word in ours), None)
+        our_name = next((word for word in (RENAMED.get(name, name), f"topdown_{name}_ratio") if word in ours),
+                        None)
         if not our_name:
             continue
         formula = expand(name, vendor["metrics"])
@@ -116,15 +125,18 @@ def make_table(name: str, spec: Json, source: Path) -> Json:
     metrics = {}
     for word, formula in formulas.items():
         inherited = base["metrics"][word]
-        if not math.isclose(evaluate(formula, slots), evaluate(ast.unparse(expand(word, base["metrics"])), slots)):
+        if not math.isclose(evaluate(formula, slots),
+                            evaluate(ast.unparse(expand(word, base["metrics"])), slots)):
             weight = {"weight": spec.get("weight", "cpu_cycles")} if word in TOPDOWN else {}
             metrics[word] = {"formula": formula, **weight, "sets": inherited["sets"]}
 
     used = set().union(*(names_in(metric["formula"]) for metric in metrics.values()))
-    changed = {event for event, entry in base["events"].items() if codes.get(event, entry["code"]) != entry["code"]}
+    changed = {
+        event
+        for event, entry in base["events"].items() if codes.get(event, entry["code"]) != entry["code"]}
     helps, midr = event_helps(spec), int(spec["cpu"], 16)
     if unknown := used - set(helps):
-        sys.exit(f"Describe these under \"events\" of {name} in config/vendors.json: {', '.join(sorted(unknown))}")
+        sys.exit(f"Describe these among {name}'s events in config/vendors.json: {', '.join(sorted(unknown))}")
     return {"version": 1, "name": name, "help": spec["help"], "extends": spec["extends"],
             "match": [{"implementer": hex(midr >> 24), "part": f"{midr >> 4 & 0xfff:#05x}"}],
             "constants": {"slots": spec["slots"]} if "slots" in spec else {},
@@ -147,8 +159,9 @@ def as_text(table: Json) -> str:
                  for name, entry in value.items() if entry]
         return f'  "{key}": {{\n' + ",\n".join(lines) + "\n  }"
 
-    return "{\n" + ",\n".join(member(key, value) for key, value in table.items()
-                             if not isinstance(value, dict) or any(value.values())) + "\n}"
+    return "{\n" + ",\n".join(
+        member(key, value)
+        for key, value in table.items() if not isinstance(value, dict) or any(value.values())) + "\n}"
 
 
 def main() -> None:

@@ -13,9 +13,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BLOCKS_PER_INTERVAL = 300_000
-VALGRIND = ["valgrind", "-q", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", "--I1=65536,4,64",
-            "--D1=65536,4,64", "--LL=1048576,8,64", f"--dump-every-bb={BLOCKS_PER_INTERVAL}", "--combine-dumps=yes",
-            "--dump-line=no", "--callgrind-out-file=out"]
+VALGRIND = [
+    "valgrind", "-q", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", "--I1=65536,4,64",
+    "--D1=65536,4,64", "--LL=1048576,8,64", f"--dump-every-bb={BLOCKS_PER_INTERVAL}", "--combine-dumps=yes",
+    "--dump-line=no", "--callgrind-out-file=out"]
 QUERIES = """create table t(a integer primary key, b, c);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 30000)
   insert into t select i, i * 7919 % 10007, hex(i * 2654435761) from n;
@@ -31,12 +32,15 @@ sum(i * i % 7 for i in range(200000))"""
 
 def commands(folder: Path) -> dict[str, list[str]]:
     generator = random.Random(1)
-    words = ["".join(generator.choices("abcdefghijklmnopqrstuvwxyz", k=generator.randint(2, 9))) for _ in range(30000)]
+    words = [
+        "".join(generator.choices("abcdefghijklmnopqrstuvwxyz", k=generator.randint(2, 9)))
+        for _ in range(30000)]
     lines = (" ".join(generator.choices(words, k=3)) + "\n" for _ in range(300000))
     (folder / "text").write_text("".join(lines))
     (folder / "mixed").write_bytes((folder / "text").read_bytes()[:300000] + Path("/bin/sh").read_bytes() * 3)
-    subprocess.run(["gcc", "-E", "-D_GNU_SOURCE", f"-I{ROOT}/src", ROOT / "src/plan/plan.c", "-o", folder / "source.i"],
-                   check=True)
+    subprocess.run(
+        ["gcc", "-E", "-D_GNU_SOURCE", f"-I{ROOT}/src", ROOT / "src/plan/plan.c", "-o", folder / "source.i"],
+        check=True)
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     return {"compiler": [cc1, "-quiet", "-O2", "-fpreprocessed", "source.i", "-o", "source.s"],
             "database": ["sqlite3", ":memory:", QUERIES],
@@ -46,7 +50,8 @@ def commands(folder: Path) -> dict[str, list[str]]:
 
 
 def trace(command: list[str], folder: Path) -> str:
-    subprocess.run([*VALGRIND, "--trace-children=yes", *command], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([*VALGRIND, "--trace-children=yes", *command], cwd=folder, stdout=subprocess.DEVNULL,
+                   check=True)
     dumps = (folder / "out").read_text(errors="replace")
     names = re.findall(r"^events: (.*)", dumps, re.M)[0].split()
     lines = []

@@ -7,7 +7,8 @@ groups:
         expr: |
           up
           and on (job, instance) (
-            max_over_time(pmu_hardware_available[1h]) == 1 or pmu_hardware_available offset 1d == 1)
+            instance:pmu_last_counted:timestamp > time() - 86400
+            or instance:pmu_last_counted:timestamp and on (job, instance) up == 0)
           unless on (job, instance) rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]) > 0
           unless on (job, instance) max_over_time(pmu_paused[5m]) == 1
         for: 10m
@@ -32,6 +33,54 @@ groups:
             Another user of the PMU, such as perf or a guest, holds counters, so numbers are rougher and may
             miss whole CPUs. Run pmuctl doctor on the host, or raise --spare-counters.
 
+      - alert: PmuCoreTypeNotCounted
+        expr: |
+          max without (pmu, midr, table, platform, virtualized) (pmu_info{core!=""})
+          unless on (job, instance, core) rate(pmu_event_counted_seconds_total{event="cpu_cycles"}[5m]) > 0
+          and on (job, instance) rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} does not count its {{ $labels.core }} cores"
+          description: >-
+            Its other cores are counted, so its numbers describe only a part of it. Run pmuctl doctor on the host.
+
+      # One counter gives cycles, and no metric.
+      - alert: PmuMetricsLost
+        expr: |
+          max without (pmu) (pmu_counters{core!=""}) == 1
+          unless on (job, instance) pmu_paused == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} counts only cycles on {{ $labels.core }}"
+          description: >-
+            Another program has pinned the other counters, so IPC and all other metrics are gone. Run pmuctl
+            doctor on the host.
+
+      - alert: PmuPausedTooLong
+        expr: pmu_paused == 1
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has been paused for an hour"
+          description: >-
+            A pmuctl command has the PMU to itself, and nothing is counted until it ends.
+
+      - alert: PmuRestarting
+        expr: |
+          changes(process_start_time_seconds[15m]) >= 4
+          and on (job, instance) last_over_time(pmu_hardware_available[15m])
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} keeps restarting"
+          description: >-
+            The daemon has started four times or more in 15 minutes. Its log names the fault.
+
       - alert: PmuReloadFailed
         expr: pmu_exporter_last_reload_successful == 0
         for: 5m
@@ -42,11 +91,15 @@ groups:
           description: >-
             The daemon goes on with the old config, and would not start again. Its log names the fault.
 
-      # Two hosts cannot show which of them is the odd one.
+      # Two hosts cannot show which of them is the odd one. All of the host's 95% interval must be below.
       - alert: PmuIpcBelowPeers
         expr: |
           instance_core:pmu_ipc_to_peers:ratio < 0.6
           and on (job, platform, core) job_platform_core:pmu_loaded_hosts:count >= 3
+          unless on (job, instance, core) (
+            instance_core:pmu_ipc_to_peers:ratio * on (job, instance, core) (
+              1 + instance_core:pmu_metric_margin:rate5m{metric="ipc"} / instance_core:pmu_metric:ratio_rate5m
+            ) >= 0.6)
         for: 30m
         labels:
           severity: info

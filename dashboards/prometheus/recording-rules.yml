@@ -10,36 +10,58 @@ groups:
         expr: sum by (job, core, metric) (rate(pmu_metric_numerator_total{core!=""}[5m]))
       - record: job_core:pmu_metric_denominator:rate5m
         expr: sum by (job, core, metric) (rate(pmu_metric_denominator_total{core!=""}[5m]))
+      - record: job_core:pmu_metric_variance:rate5m
+        expr: sum by (job, core, metric) (rate(pmu_metric_variance_total{core!=""}[5m]))
+
+      # Only a host that was there for the whole range, with the same labels, has a rate over it. The
+      # daemon's clock shows that too, where the scrape at the start of the range failed.
+      - record: instance_core:pmu_cpus:avg5m
+        expr: |
+          sum without (pmu) (
+            avg_over_time(pmu_cpus{core!=""}[5m]) and pmu_cpus
+            and ignoring (pmu, core, events) (
+              pmu_cpus offset 5m or rate(pmu_exporter_read_time_seconds{events="hardware"}[5m]) > 0.99)
+            unless on (job, instance) changes(process_start_time_seconds[5m]) > 0
+          ) > 0
+      # Cycles are in every group, so they should be counted all of the time.
+      - record: instance_core:pmu_coverage:ratio_rate5m
+        expr: |
+          sum without (pmu, event) (rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]))
+          / instance_core:pmu_cpus:avg5m
+      # Time that was not counted is missing from the totals, which would make the CPUs look slower.
+      - record: instance_core:pmu_events_per_cpu:rate5m
+        expr: |
+          sum without (pmu) (rate(pmu_events_total{core!="", event=~"cpu_cycles|inst_retired"}[5m]))
+          / ignoring (event) group_left () (
+            instance_core:pmu_cpus:avg5m and instance_core:pmu_coverage:ratio_rate5m > 0.98)
 
       # By host and core type: only what it takes to find a host that stands out, and to say why.
       - record: instance_core:pmu_metric:ratio_rate5m
         expr: |
-          sum by (job, instance, core, metric) (rate(pmu_metric_numerator_total{core!="",
+          sum without (pmu) (rate(pmu_metric_numerator_total{core!="",
             metric=~"ipc|frontend_stall_ratio|backend_stall_ratio|llc_read_mpki|branch_mpki"}[5m]))
-          / (sum by (job, instance, core, metric) (rate(pmu_metric_denominator_total{core!="",
+          / (sum without (pmu) (rate(pmu_metric_denominator_total{core!="",
             metric=~"ipc|frontend_stall_ratio|backend_stall_ratio|llc_read_mpki|branch_mpki"}[5m])) > 0)
-      - record: instance_core:pmu_cpus:avg5m
-        expr: sum by (job, instance, core) (avg_over_time(pmu_cpus{core!=""}[5m])) > 0
-      - record: instance_core:pmu_events_per_cpu:rate5m
+          and ignoring (pmu, metric) pmu_cpus
+      # Half of the 95% interval of each of those.
+      - record: instance_core:pmu_metric_margin:rate5m
         expr: |
-          sum by (job, instance, core, event) (
-            rate(pmu_events_total{core!="", event=~"cpu_cycles|inst_retired"}[5m]))
-          / ignoring (event) group_left () instance_core:pmu_cpus:avg5m
-      # Cycles are in every group, so they should be counted all of the time.
-      - record: instance_core:pmu_coverage:ratio_rate5m
-        expr: |
-          sum by (job, instance, core) (
-            rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]))
-          / instance_core:pmu_cpus:avg5m
+          1.96 * sqrt(sum without (pmu) (increase(pmu_metric_variance_total{core!="",
+            metric=~"ipc|frontend_stall_ratio|backend_stall_ratio|llc_read_mpki|branch_mpki"}[5m])))
+          / (sum without (pmu) (increase(pmu_metric_denominator_total{core!="",
+            metric=~"ipc|frontend_stall_ratio|backend_stall_ratio|llc_read_mpki|branch_mpki"}[5m])) > 0)
+          and instance_core:pmu_metric:ratio_rate5m
 
-      # A host is loaded from about a tenth of a 3 GHz core on each CPU. Some idle CPUs go on counting cycles,
-      # so it must retire instructions too. topk keeps the join whole while one host has two platforms.
+      # A host is loaded from where pmuctl top stops calling it idle. Some idle CPUs go on counting cycles, so
+      # it must retire instructions too. topk keeps the join whole while one host has two platforms.
       - record: instance_core:pmu_loaded_ipc:ratio_rate5m
         expr: |
           max without (metric) (
             instance_core:pmu_metric:ratio_rate5m{metric="ipc"}
-            and on (job, instance, core) instance_core:pmu_events_per_cpu:rate5m{event="cpu_cycles"} >= 3e8
-            and on (job, instance, core) instance_core:pmu_events_per_cpu:rate5m{event="inst_retired"} >= 2e7
+            and on (job, instance, core) instance_core:pmu_events_per_cpu:rate5m{event="cpu_cycles"}
+              >= ignoring (event) 1e7 + 2e8 / instance_core:pmu_cpus:avg5m
+            and on (job, instance, core) instance_core:pmu_events_per_cpu:rate5m{event="inst_retired"}
+              >= ignoring (event) (1e7 + 2e8 / instance_core:pmu_cpus:avg5m) / 15
           )
           * on (job, instance, core) group_left (platform) topk by (job, instance, core) (1, pmu_info{core!=""})
 
@@ -72,6 +94,13 @@ groups:
           sum by (job, core) (
             instance_core:pmu_cpus:avg5m
             and ignoring (event) instance_core:pmu_events_per_cpu:rate5m{event="cpu_cycles"})
+
+      # It carries itself forward while the target exists, so that an alert can outlast the daemon's own series.
+      - record: instance:pmu_last_counted:timestamp
+        expr: |
+          max by (job, instance) (timestamp(pmu_hardware_available == 1))
+          or max by (job, instance) (last_over_time(instance:pmu_last_counted:timestamp[2h]))
+            and on (job, instance) up
 
       # With --uncore. Memory controllers and the mesh see the same traffic, so the mesh is only the fallback.
       - record: instance:pmu_memory_bytes:rate5m

@@ -1,4 +1,4 @@
-"""Scrapes and slices while the event loop has other work, and memory held for clients. Simulated, on loopback."""
+"""Scrapes and slices while the event loop has other work, and memory held for clients."""
 import contextlib
 import json
 import re
@@ -14,13 +14,16 @@ SECONDS, SLICE, CPUS = 6, 0.2, 8
 
 
 def cgroups(count):
-    return {"period_seconds": 1, "groups": [
-        {"path": f"/pods/{number:064x}", "cpus": str(number % CPUS), "share": 1 / count} for number in range(count)]}
+    return {
+        "period_seconds": 1,
+        "groups": [{"path": f"/pods/{number:064x}", "cpus": str(number % CPUS), "share": 1 / count}
+                   for number in range(count)]}
 
 
 def watch(daemon, disturb):
     """The slowest scrape, and the last and the first."""
-    first, slowest, end = daemon.scrape_until(lambda metrics: metrics.has("pmu_ipc")), 0, time.monotonic() + SECONDS
+    first, slowest, end = daemon.scrape_until(
+        lambda metrics: metrics.has("pmu_ipc")), 0, time.monotonic() + SECONDS
     while time.monotonic() < end:
         disturb()
         began = time.monotonic()
@@ -34,8 +37,10 @@ def print_latencies(folder):
     config = folder / "large.json"
     config.write_text(table(2000))
     cases = {
-        "5,000 cgroups": ({"cgroups": cgroups(5000)}, ["--cgroups=/pods/*", "--cgroups.max=5000"], lambda _: None),
-        "Reloads of 2,000 metrics": ({}, [f"--pmu-config={config}"], lambda daemon: daemon.signal(signal.SIGHUP)),
+        "5,000 cgroups": ({"cgroups": cgroups(5000)}, ["--cgroups=/pods/*",
+                                                       "--cgroups.max=5000"], lambda _: None),
+        "Reloads of 2,000 metrics": ({}, [f"--pmu-config={config}"],
+                                     lambda daemon: daemon.signal(signal.SIGHUP)),
         "Probes, with 1 ms for each call": ({"call_seconds": 0.001}, ["--cpu-budget=100%"],
                                             lambda daemon: daemon.act(pinned=int(time.monotonic()) % 2 * 3))}
     print("| Under way | Slowest scrape, ms (at most 100) | Switches, of those planned |\n|---|---:|---:|")
@@ -44,13 +49,17 @@ def print_latencies(folder):
             slowest, last, first = watch(daemon, lambda: disturb(daemon))
         # Slices are up to 25% short or long, by design.
         planned = last.growth(first, "pmu_exporter_read_time_seconds", events="hardware") / SLICE * CPUS
-        print(f"| {title} | {1000 * slowest:.0f} | {last.growth(first, 'pmu_exporter_switches_total') / planned:.2f} |")
+        switches = last.growth(first, "pmu_exporter_switches_total")
+        print(f"| {title} | {1000 * slowest:.0f} | {switches / planned:.2f} |")
 
 
 def table(size):
-    return json.dumps({"version": 1, "extends": "auto", "count_unused_events": False,
-                       "events": {f"e{i}": {"code": 0x100 + i} for i in range(size)},
-                       "metrics": {f"m{i}": {"formula": f"e{i} / cpu_cycles", "sets": ["extra"]} for i in range(size)}})
+    return json.dumps({
+        "version": 1, "extends": "auto", "count_unused_events": False,
+        "events": {f"e{i}": {"code": 0x100 + i}
+                   for i in range(size)},
+        "metrics": {f"m{i}": {"formula": f"e{i} / cpu_cycles", "sets": ["extra"]}
+                    for i in range(size)}})
 
 
 def print_loading(folder):
@@ -61,8 +70,8 @@ def print_loading(folder):
             process.pmuctl("plan", "--cpu=v2", folder / "table.json")
         return (time.monotonic() - began) / 5
     small, large = seconds(800), seconds(8000)
-    print(f"\nA table of 800 metrics loads in {1000 * small:.0f} ms, and one of 8,000 in {large / small:.1f} times "
-          "as long (at most 15).")
+    print(f"\nA table of 800 metrics loads in {1000 * small:.0f} ms, and one of 8,000 in "
+          f"{large / small:.1f} times as long (at most 15).")
 
 
 def resident_mb(daemon):
@@ -81,8 +90,10 @@ def print_stalled_clients():
             client.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
             time.sleep(0.07)
         status = daemon.get().status
-        print(f"\nWith 500 cgroups in full detail, 200 clients that stop reading add {resident_mb(daemon) - before:.0f} MB "
-              f"to the peak (at most 32), and another scrape gets {status}.")
+        print(
+            "\nWith 500 cgroups in full detail, 200 clients that stop reading add "
+            f"{resident_mb(daemon) - before:.0f} MB to the peak (at most 32), and another scrape gets {status}."
+        )
 
 
 if __name__ == "__main__":

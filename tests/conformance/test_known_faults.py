@@ -13,7 +13,8 @@ FAULTS = paths.corpus() / "faults"
     ("decimal-comma.json", "neoverse-v2", {"ipc": 1.5}), ("hash-thread.csv", "neoverse-v2", {"ipc": 2}),
     ("ampereonex.json", "0xc00fac40", {"ipc": 1.5})])
 def test_counts(file, core, values):
-    assert json.loads(process.pmuctl("eval", "--json", "--cpu", core, FAULTS / file).stdout) == pytest.approx(values)
+    assert json.loads(process.pmuctl("eval", "--json", "--cpu", core,
+                                     FAULTS / file).stdout) == pytest.approx(values)
 
 
 def scenario(file):
@@ -32,7 +33,8 @@ def test_guests_on_some_cpus():
 
 def test_counters_that_stall_later():
     with sim.Daemon({**scenario("counters-stall-later.json"), "speed": 20}) as daemon:
-        daemon.scrape_until(lambda metrics: not metrics.has("pmu_ipc") and not metrics.value("pmu_hardware_available"))
+        daemon.scrape_until(
+            lambda metrics: not metrics.has("pmu_ipc") and not metrics.value("pmu_hardware_available"))
         assert "next to nothing" in daemon.get("/").text
 
 

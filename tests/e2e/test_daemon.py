@@ -73,8 +73,9 @@ def test_every_series_is_in_the_manual_with_its_labels(full_daemon):
     assert page == process.run(sys.executable, paths.ROOT / "scripts/list_series.py").stdout, "make docs"
     documented = {name: {"core", "le", *labels.split(",")}
                   for name, labels in re.findall(r"^\| `(\w+)(?:\{(.*?)\})?`", page, re.M)}
-    for metric in re.findall(r"`(?:pmu_)?(\w+)", "".join((paths.ROOT / f"docs/{name}.md").read_text()
-                                                 for name in ("cores", "uncore"))):
+    for metric in re.findall(
+            r"`(?:pmu_)?(\w+)", "".join(
+                (paths.ROOT / f"docs/{name}.md").read_text() for name in ("cores", "uncore"))):
         documented |= {f"pmu_{metric}": {"pmu", "core"}, f"pmu_cpu_{metric}": {"pmu", "core", "cpu"}}
     for sample in full_daemon.scrape().samples:
         name = re.sub(r"_cycles_(bucket|sum|count)$", "_cycles", sample.name)
@@ -187,11 +188,12 @@ def refusal(tmp_path, scenario, *flags, status=1, **options):
     return line
 
 
-@pytest.mark.parametrize("flag, words", [
-    ("--slize=1s", "the nearest is --slice"), ("--slice=5", "auto, or a duration from 10ms"), ("--slice=1ms", "from 10ms"),
-    ("--per-cpu=some", "none|basic|all"), ("--cpus=3-1", "such as 0-3,8"), ("--spare-counters=-1", "auto"),
-    ("--cgroups=system.slice/*", "start at the root"), ("--cgroups.max=0", "from 1"),
-    ("config.json", "--pmu-config")])
+@pytest.mark.parametrize("flag, words", [("--slize=1s", "the nearest is --slice"),
+                                         ("--slice=5", "auto, or a duration from 10ms"),
+                                         ("--slice=1ms", "from 10ms"), ("--per-cpu=some", "none|basic|all"),
+                                         ("--cpus=3-1", "such as 0-3,8"), ("--spare-counters=-1", "auto"),
+                                         ("--cgroups=system.slice/*", "start at the root"),
+                                         ("--cgroups.max=0", "from 1"), ("config.json", "--pmu-config")])
 def test_a_bad_flag_is_one_line(tmp_path, flag, words):
     assert words in refusal(tmp_path, V2, flag, status=2)
 

@@ -205,9 +205,11 @@ def test_a_long_recording_is_read_as_a_stream(tmp_path):
 
 
 def test_our_own_stat_is_read_with_its_core():
-    stat = {"elapsed_seconds": 2, "user_only": False, "software": None, "cores": [
-        {"pmu": "armv8_pmuv3_0", "midr": "0x410fd4f0",
-         "events": {"cpu_cycles": 100, "inst_retired": 250, "op_spec": 400, "op_retired": 300, "stall_slot": 400}}]}
+    stat = {
+        "elapsed_seconds": 2, "user_only": False, "software": None, "cores": [{
+            "pmu": "armv8_pmuv3_0", "midr": "0x410fd4f0", "events": {
+                "cpu_cycles": 100, "inst_retired": 250, "op_spec": 400, "op_retired": 300,
+                "stall_slot": 400}}]}
     values, _ = evaluate(counts=stat)
     assert (values["ipc"], values["topdown_retiring_ratio"]) == (2.5, 300 / 400 * (1 - 400 / 800))
 
@@ -295,7 +297,8 @@ def test_a_test_for_n2s_erratum_takes_cobalt_for_an_n2(tmp_path, cpu, idle):
 def test_a_mapfile_that_a_spreadsheet_saved(tmp_path, separator, quote):
     mapfile = shutil.copytree(PERF, tmp_path / "tree") / "mapfile.csv"
     cells = [(line.split(",") + [""] * 4)[:4] for line in mapfile.read_text().splitlines()]
-    mapfile.write_text("".join(separator.join(quote + cell + quote for cell in row) + "\r\n" for row in cells))
+    mapfile.write_text("".join(
+        separator.join(quote + cell + quote for cell in row) + "\r\n" for row in cells))
     assert evaluate("--cpu", "0x411fd491", mapfile, counts=PERF_COUNTS)[0] == {"idle_slots": 0.6}
 
 

@@ -69,7 +69,8 @@ def test_doctor_invents_no_pinned_user_where_the_cycle_counter_is_not_used():
 
 
 def test_a_container_with_perfmon_is_told_the_level_that_is_enough():
-    done = sim.run_daemon({"paranoid": 3, "privilege": "perfmon"}, "--web.listen-address=127.0.0.1:0", status=1)
+    done = sim.run_daemon({"paranoid": 3, "privilege": "perfmon"}, "--web.listen-address=127.0.0.1:0",
+                          status=1)
     assert "set the sysctl to 2" in done.stderr
 
 
@@ -77,7 +78,8 @@ def test_the_erratum_of_each_core_is_heeded():
     counts = {"cpu_cycles": 1000, "inst_retired": 1500, "stall_frontend": 300}
     assert tables.evaluate("--cpu=0xc00fac40", counts=counts)[0] == {"ipc": 1.5}
     counts = {"cpu_cycles": 1000, "op_retired": 1, "op_spec": 1, "stall_slot": 5000}
-    assert tables.evaluate("--cpu=yitian710", counts=counts)[0]["topdown_retiring_ratio"] == pytest.approx(0.2)
+    assert tables.evaluate("--cpu=yitian710",
+                           counts=counts)[0]["topdown_retiring_ratio"] == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize("core, slots, snooping", [("cortex-a725", 5, None), ("cortex-x925", 10, None),

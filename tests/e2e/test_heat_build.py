@@ -114,7 +114,8 @@ def test_native_samples_keep_their_share_beside_a_jit_map():
 
 @pytest.mark.parametrize("module", ["bpf_prog_00_filter", "[bpf]", "/lib/x.so"])
 def test_offset_and_module_are_no_part_of_a_name(module):
-    text = "".join(f"app 7 {n}.000000: 10 cycles: {0x1000 + n:16x} filter+0x{n} ({module})\n" for n in (1, 2, 3))
+    text = "".join(f"app 7 {n}.000000: 10 cycles: {0x1000 + n:16x} filter+0x{n} ({module})\n"
+                   for n in (1, 2, 3))
     assert shares("-", input=text) == {"filter": 1}
 
 

@@ -198,7 +198,8 @@ def test_node_through_perf():
 def test_a_trace_is_private_and_holds_no_arguments():
     record("--", "sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done", "--password=hunter2")
     assert Path("heat.trace").stat().st_mode & 0o777 == 0o600
-    assert "hunter2" not in Path("heat.trace").read_text() and "M source sh\n" in Path("heat.trace").read_text()
+    assert "hunter2" not in Path("heat.trace").read_text() and "M source sh\n" in Path(
+        "heat.trace").read_text()
 
 
 @pytest.mark.parametrize("change, is_used", [("true", True), ("touch -d '1 week ago'", False),

@@ -16,7 +16,8 @@ def write(path, content):
 
 def own(folder, extends="auto", **formulas):
     metrics = {name: {"formula": formula} for name, formula in formulas.items()}
-    return write(folder / "own.json", {"version": 1, "metrics": metrics} | ({"extends": extends} if extends else {}))
+    return write(folder / "own.json",
+                 {"version": 1, "metrics": metrics} | ({"extends": extends} if extends else {}))
 
 
 def telemetry(path, part, revision, formula):
@@ -29,7 +30,8 @@ def telemetry(path, part, revision, formula):
 
 def serve(*flags, scenario=V2):
     with sim.Daemon(scenario, *flags) as daemon:
-        metrics = daemon.scrape_until(lambda now: now.has("pmu_ipc") and now.total("pmu_exporter_switches_total") > 200)
+        metrics = daemon.scrape_until(
+            lambda now: now.has("pmu_ipc") and now.total("pmu_exporter_switches_total") > 200)
         return metrics, daemon.log
 
 
@@ -81,7 +83,8 @@ def test_the_log_counts_only_what_is_planned():
 
 
 def test_a_code_that_sysfs_does_not_list_is_not_vouched_for(tmp_path):
-    path = write(tmp_path / "c.json", {"version": 1, "extends": "auto", "events": {"odd": {"code": "0x7abc"}}})
+    path = write(tmp_path / "c.json",
+                 {"version": 1, "extends": "auto", "events": {"odd": {"code": "0x7abc"}}})
     report = sim.pmuctl(V2, "doctor", "--pmu-config", path, status=None).stdout
     assert "every event is there" not in report and "odd" in report
 

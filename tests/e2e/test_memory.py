@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from support import paths, process, sim
+from support import process, sim
 
 N_CGROUPS = 500
 

@@ -19,8 +19,11 @@ SCRIPT = "app 7 1.000000: 1000 cycles: 400100 work+0x0 (/bin/app)\n"
 
 def config(tmp_path, **metrics):
     path = tmp_path / "c.json"
-    path.write_text(json.dumps({"version": 1, "extends": "auto",
-                                "metrics": {name: {"formula": formula} for name, formula in metrics.items()}}))
+    path.write_text(
+        json.dumps({
+            "version": 1, "extends": "auto",
+            "metrics": {name: {"formula": formula}
+                        for name, formula in metrics.items()}}))
     return path
 
 
@@ -78,7 +81,8 @@ def test_an_output_never_replaces_an_input(tmp_path):
     (tmp_path / "link.json").symlink_to(path)
     for output in path, tmp_path / "link.json":
         assert "also an input" in pmuctl("convert", "--to=own", path, "-o", output, status=1).stderr
-        assert "also an input" in pmuctl("stat", "--pmu-config", path, "-o", output, "--", "true", status=1).stderr
+        assert "also an input" in pmuctl("stat", "--pmu-config", path, "-o", output, "--", "true",
+                                         status=1).stderr
     assert path.read_bytes() == before
 
 
@@ -92,8 +96,8 @@ def test_spe_record_keeps_the_recording_that_was_there(tmp_path):
 
 
 def test_a_limit_on_file_size_is_reported(tmp_path):
-    done = pmuctl("convert", "--to=own", config(tmp_path, mine="cpu_cycles"), "-o", tmp_path / "out.json", status=1,
-                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16, 16)))
+    done = pmuctl("convert", "--to=own", config(tmp_path, mine="cpu_cycles"), "-o", tmp_path / "out.json",
+                  status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16, 16)))
     assert "File too large" in done.stderr and not (tmp_path / "out.json").exists()
 
 
@@ -112,7 +116,8 @@ def test_what_is_not_text_is_named(tmp_path, content, cause):
 
 def test_a_format_that_cannot_be_drawn_is_refused(tmp_path):
     trace = pmuctl("heat", "build", "-", input=SCRIPT).stdout
-    assert ".html and .png" in pmuctl("heat", "view", "-", "-o", tmp_path / "x.svg", input=trace, status=2).stderr
+    assert ".html and .png" in pmuctl("heat", "view", "-", "-o", tmp_path / "x.svg", input=trace,
+                                      status=2).stderr
 
 
 def test_control_characters_in_names_are_escaped_everywhere(tmp_path):

@@ -23,9 +23,9 @@ def series(name, start, per_second=0, **labels):
     return {"series": f"{name}{{{matchers}}}", "values": f"{start}+{round(per_second * 60)}x{MINUTES}"}
 
 
-def host(instance, ipc, ghz=2.5, cpus=4, job="web", platform="p", core="c"):
+def host(instance, ipc, ghz=2.5, cpus=4, job="web", platform="p", core="c", **labels):
     """All that the rules read from one core type of a host that works steadily."""
-    own = {"job": job, "instance": instance}
+    own = {"job": job, "instance": instance, **labels}
     cores, cycles = {**own, "core": core}, ghz * 1e9 * cpus
     return [series("up", 1, **own), series("pmu_hardware_available", 1, **own),
             series("pmu_paused", 0, **own), series("pmu_exporter_last_reload_successful", 1, **own),
@@ -120,3 +120,69 @@ def test_memory_traffic_is_counted_once(promtool):
              expect("sum by (instance) (instance:pmu_memory_bytes:rate5m)",
                     {'{instance="ddr"}': 600, '{instance="mesh"}': 700, '{instance="both"}': 600}),
              expect("sum(job:pmu_memory_bytes:rate5m)", {"{}": 1900}))
+
+
+def firing(alert, matchers=""):
+    return f'count(ALERTS{{alertname="{alert}", alertstate="firing", {matchers}}})'
+
+
+def between(first, last, inputs):
+    """The series only from one minute to another."""
+    return [{**one, "values": "_ " * first + one["values"].rpartition("x")[0] + f"x{last - first} stale"}
+            for one in inputs]
+
+
+def test_a_host_that_joins_leaves_or_changes_a_label_is_right_or_absent(promtool):
+    inputs = between(5, 18, host("a", 2, ghz=3, env="old")) + between(19, 32, host("a", 2, ghz=3, env="new"))
+    hertz = "job_core:pmu_cycles:rate5m / job_core:pmu_cpus:avg5m"
+    promtool(inputs, *(expect(f"{extreme}({extreme}_over_time(({name})[1h:1m]))", {"{}": value})
+                       for extreme in ("min", "max")
+                       for name, value in ((hertz, 3e9), ("job_core:pmu_cpus:avg5m", 4),
+                                           ("instance_core:pmu_coverage:ratio_rate5m", 1))))
+
+
+def test_a_dead_daemon_alerts_until_its_target_is_gone(promtool):
+    promtool([{"series": 'up{job="web", instance="a"}', "values": "1x9 0x70 stale"}, {
+        "series": 'pmu_hardware_available{job="web", instance="a"}', "values": "1x9 stale"}],
+             expect(f"count_over_time({firing('PmuCountingStopped')}[60h:1h])", {"{}": 60},
+                    minute=75 * 60 + 1), expect(firing("PmuCountingStopped"), {}, minute=82 * 60),
+             interval="1h")
+
+
+def test_a_few_saturated_cpus_are_a_load(promtool):
+    promtool(host("a", 0.4, ghz=2.5 * 7 / 64, cpus=64),
+             expect("count(instance_core:pmu_loaded_ipc:ratio_rate5m)", {"{}": 1}))
+
+
+@pytest.mark.parametrize("margin, alerts", [(0.1, {"{}": 1}), (0.3, {})])
+def test_no_alert_fires_on_a_difference_inside_the_error(promtool, margin, alerts):
+    variance = (margin * 1e10 * 300 / 1.96) ** 2 / 300
+    promtool([*PEERS, *host("slow", 1),
+              series("pmu_metric_variance_total", 0, variance, instance="slow", core="c", metric="ipc")],
+             expect("sum(round(instance_core:pmu_metric_margin:rate5m * 1000))", {"{}": 1000 * margin}),
+             expect(firing("PmuIpcBelowPeers"), alerts))
+
+
+TEAM = {"env": "prod", "team": "db"}
+FAULTS = {
+    "PmuIpcBelowPeers": host("odd", 0.5, **TEAM),
+    "PmuCoverageLow": [{**one, "values": f"0+120x{MINUTES}"} if "counted_seconds" in one["series"] else one
+                       for one in host("odd", 2, **TEAM)], "PmuCoreTypeNotCounted": [
+                           *host("odd", 2, **TEAM),
+                           series("pmu_info", 1, instance="odd", core="big", **TEAM)],
+    "PmuMetricsLost": [*host("odd", 2, **TEAM),
+                       series("pmu_counters", 1, instance="odd", core="c", **TEAM)], "PmuRestarting": [
+                           *host("odd", 2, **TEAM),
+                           series("process_start_time_seconds", 0, 1, instance="odd", **TEAM)]}
+
+
+@pytest.mark.parametrize("alert", FAULTS)
+def test_each_fault_fires_one_alert_with_the_targets_labels(promtool, alert):
+    promtool(PEERS + FAULTS[alert], expect(firing(alert, 'env="prod", team="db"'), {"{}": 1}),
+             expect('count(ALERTS{alertstate="firing"})', {"{}": 1}))
+
+
+def test_a_pause_alerts_after_an_hour(promtool):
+    promtool([{"series": 'pmu_paused{job="web", instance="a"}', "values": "1x70"}],
+             expect(firing("PmuPausedTooLong"), {}, minute=55),
+             expect(firing("PmuPausedTooLong"), {"{}": 1}, minute=65))

@@ -118,7 +118,8 @@ def test_perf_agrees_that_the_pipe_form_is_its_own(write):
         assert spe.perf("report", "-D", "-i", "-", stdin=cat.stdout).count(" TOT\n") == 10
 
 
-@pytest.mark.parametrize("options, weight", [({"period": 5000}, 4864), ({"period": 1, "cpus": [(spe.NEOVERSE_N1, 256)]}, 256),
+@pytest.mark.parametrize("options, weight", [({"period": 5000}, 4864),
+                                             ({"period": 1, "cpus": [(spe.NEOVERSE_N1, 256)]}, 256),
                                              ({"period": 300, "cpus": [(spe.NEOVERSE_N1, 1024)]}, 1024)])
 def test_series_are_weighted_by_the_rounded_period(write, options, weight):
     stream = loads([8, 9, 4095], source=14, events=1 << 5 | 1 << 10) + spe.record(spe.BRANCH, events=1 << 7)

@@ -238,8 +238,9 @@ def test_an_unfinished_file_neither_starts_the_server_nor_opens_it(serve, tmp_pa
     path = tmp_path / "web.yml"
     path.write_text(text)
     assert daemon.get().status == 401
-    assert remedy in process.run(paths.daemon(), f"--web.config.file={path}", "--web.listen-address=127.0.0.1:0",
-                                 status=1, timeout=process.PATIENCE).stderr
+    assert remedy in process.run(paths.daemon(), f"--web.config.file={path}",
+                                 "--web.listen-address=127.0.0.1:0", status=1,
+                                 timeout=process.PATIENCE).stderr
     path.write_text("{}")
     assert daemon.get().status == 200
 
@@ -247,7 +248,8 @@ def test_an_unfinished_file_neither_starts_the_server_nor_opens_it(serve, tmp_pa
 def test_a_certificate_is_served_whatever_its_key_usage(serve, tmp_path):
     files = {"cert_file": str(tmp_path / "a.crt"), "key_file": str(tmp_path / "a.key")}
     process.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=a", "-addext",
-                "keyUsage=keyEncipherment,dataEncipherment", "-keyout", files["key_file"], "-out", files["cert_file"])
+                "keyUsage=keyEncipherment,dataEncipherment", "-keyout", files["key_file"], "-out",
+                files["cert_file"])
     assert is_served(serve(tls_server_config=files), ssl._create_unverified_context())
 
 

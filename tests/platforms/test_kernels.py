@@ -35,7 +35,8 @@ def host(request):
 def test_ipc_and_cycles(host):
     first, last = host.metrics("first"), host.metrics("last")
     seconds = last.growth(first, "pmu_exporter_read_time_seconds", events="hardware")
-    assert last.growth(first, "pmu_events_total", event="cpu_cycles") / seconds == pytest.approx(2 * HZ, rel=0.01)
+    assert last.growth(first, "pmu_events_total", event="cpu_cycles") / seconds == pytest.approx(
+        2 * HZ, rel=0.01)
     core, = json.loads(host["stat"])["cores"]
     assert core["metrics"]["ipc"] == pytest.approx(IPC, rel=0.01)
     assert "ipc" not in core["estimated"] and "cpu_cycles" not in core["estimated"], core
@@ -47,9 +48,12 @@ def test_cgroups_agree_with_cpu_stat(host):
         assert last.value("pmu_cgroups_available") == 0 and "Linux 5.13" in host["daemon.log"]
         return
     cycles = last.by(EVENTS, "cgroup", event="cpu_cycles")
-    used = {cgroup: int(microseconds) / 1e6 for cgroup, microseconds in map(str.split, host["usage"].strip().splitlines())}
+    used = {
+        cgroup: int(microseconds) / 1e6
+        for cgroup, microseconds in map(str.split, host["usage"].strip().splitlines())}
     for cgroup, seconds in used.items():
         # A task that is woken on an idle CPU gets cpu.stat time from the wake-up, before it runs.
         tolerance = 0.1 if cgroup in ("/here", "/there") else 0.03
         assert cycles[cgroup] / HZ == pytest.approx(seconds, rel=tolerance), cgroup
-    assert last.value(EVENTS, cgroup="/limited", event="inst_retired") / cycles["/limited"] == pytest.approx(IPC, rel=0.01)
+    assert last.value(EVENTS, cgroup="/limited", event="inst_retired") / cycles["/limited"] == pytest.approx(
+        IPC, rel=0.01)

@@ -36,7 +36,8 @@ def vendor_formulas(source, linux):
     return {entry["MetricName"]: entry["MetricExpr"] for entry in entries if "MetricExpr" in entry}
 
 
-@pytest.mark.parametrize("name, slots", [("ampereonex", 4), ("c1-pro", 5), ("neoverse-n3", 5), ("olympus", 10)])
+@pytest.mark.parametrize("name, slots", [("ampereonex", 4), ("c1-pro", 5), ("neoverse-n3", 5),
+                                         ("olympus", 10)])
 @pytest.mark.parametrize("seed", range(3))
 def test_metrics_equal_the_vendors_on_random_counts(folders, name, slots, seed):
     source, = (path for folder in folders if (path := folder / SPECS[name]["file"]).exists())

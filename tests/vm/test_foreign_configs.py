@@ -27,7 +27,8 @@ def test_a_foreign_file_gives_the_right_ipc(guest, name):
 
 
 def test_a_metric_that_this_pmu_cannot_count_is_absent(guest):
-    assert guest.metrics("aperf").by("pmu_metric_value", "metric") == {"ipc": IPC}  # QEMU lists stalls, and counts none
+    """QEMU lists the stall events, and counts none."""
+    assert guest.metrics("aperf").by("pmu_metric_value", "metric") == {"ipc": IPC}
 
 
 def test_a_list_of_events_is_counted_beside_the_built_in_metrics(guest):

@@ -89,7 +89,7 @@ int lines_next(struct lines *lines, char **line, struct error *error)
 		if (end < limit && !*end)
 			return error_set(error, -EINVAL,
 					 "%s:%" PRIu64 ": holds a NUL byte, so it is not text. Check that it "
-						       "is the right file, and whole.",
+					 "is the right file, and whole.",
 					 lines->path, lines->number + 1);
 
 		char *next = end + (end < limit) + (end[0] == '\r' && end[1] == '\n');

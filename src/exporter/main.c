@@ -62,10 +62,11 @@ static int open_wakers(struct daemon *daemon, struct error *error)
 static void run_first_rotation(struct daemon *daemon)
 {
 	for (int64_t deadline_ns = 0, end_ns = perf_now_ns() + 2 * NS_PER_SECOND;
-	     !(daemon->is_ready = sampler_is_ready(daemon->collector->sampler)) && deadline_ns < end_ns;) {
+	     !sampler_is_ready(daemon->collector->sampler) && deadline_ns < end_ns;) {
 		perf_poll(NULL, 0, deadline_ns);
 		deadline_ns = collector_tick(daemon->collector, perf_now_ns());
 	}
+	daemon->is_ready = sampler_is_ready(daemon->collector->sampler);
 }
 
 static int start(struct daemon *daemon, struct error *error)

@@ -4,7 +4,7 @@
 #include "base/parse.h"
 #include "plan/plan.h"
 
-/* An idle CPU and a large host are switched at this pace. */
+/* An idle CPU and a large host are switched this often. */
 #define LONGEST_AUTO_SLICE_NS NS_PER_SECOND
 
 /* The longest slice that keeps the error of miss rates within 1%, where 20 interrupts a second allow it. */

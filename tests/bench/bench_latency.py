@@ -79,7 +79,8 @@ def resident_mb(daemon):
 
 
 def print_stalled_clients():
-    with sim.Daemon({"cpus": CPUS, "cgroups": cgroups(500)}, "--cgroups=/pods/*", "--cgroups.detail=all") as daemon, \
+    host = {"cpus": CPUS, "cgroups": cgroups(500)}
+    with sim.Daemon(host, "--cgroups=/pods/*", "--cgroups.detail=all") as daemon, \
             contextlib.ExitStack() as stack:
         daemon.scrape_until(lambda metrics: metrics.has("pmu_cgroup_metric_numerator_total"))
         before = resident_mb(daemon)
@@ -90,10 +91,9 @@ def print_stalled_clients():
             client.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
             time.sleep(0.07)
         status = daemon.get().status
-        print(
-            "\nWith 500 cgroups in full detail, 200 clients that stop reading add "
-            f"{resident_mb(daemon) - before:.0f} MB to the peak (at most 32), and another scrape gets {status}."
-        )
+        added = resident_mb(daemon) - before
+    print(f"\nWith 500 cgroups in full detail, 200 clients that stop reading add {added:.0f} MB to the peak "
+          f"(at most 32), and another scrape gets {status}.")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,8 @@ def test_every_series_is_in_the_manual_with_its_labels(full_daemon):
     for metric in re.findall(
             r"`(?:pmu_)?(\w+)", "".join(
                 (paths.ROOT / f"docs/{name}.md").read_text() for name in ("cores", "uncore"))):
-        documented |= {f"pmu_{metric}": {"pmu", "core"}, f"pmu_cpu_{metric}": {"pmu", "core", "cpu"}}
+        documented.setdefault(f"pmu_{metric}", {"pmu", "core"})
+        documented.setdefault(f"pmu_cpu_{metric}", {"pmu", "core", "cpu"})
     for sample in full_daemon.scrape().samples:
         name = re.sub(r"_cycles_(bucket|sum|count)$", "_cycles", sample.name)
         assert name in documented and set(sample.labels) <= documented[name], sample

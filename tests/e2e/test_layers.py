@@ -54,7 +54,8 @@ def test_a_foreign_file_adds_to_the_standard_metrics():
 
 
 def test_ipc_stays_unless_it_is_removed_by_name(tmp_path):
-    for flag in "--metric-sets=cache", f"--pmu-config={own(tmp_path, None, twice='2 * inst_retired / cpu_cycles')}":
+    standalone = own(tmp_path, None, twice="2 * inst_retired / cpu_cycles")
+    for flag in "--metric-sets=cache", f"--pmu-config={standalone}":
         assert serve(flag)[0].value("pmu_ipc") == pytest.approx(1.6, rel=0.01)
     removed = write(tmp_path / "less.json", {"version": 1, "extends": "auto", "remove": {"metrics": ["ipc"]}})
     assert "ipc" not in json.loads(pmuctl("plan", "--json", "--cpu=v2", removed).stdout)["together"]

@@ -16,11 +16,11 @@ static struct plan_group groups[] = { { .n_events = 1 }, { .n_events = 3 } };
 static const struct plan plan = { .groups = groups, .n_groups = ARRAY_SIZE(groups) };
 static size_t group;
 
-static void charge(void *registry, cgroup_id owner, const struct piece *piece)
+static void charge(void *registry, cgroup_id owner, const struct count_delta *delta)
 {
 	(void)registry, (void)owner;
-	assert(piece->n_events == groups[piece->group].n_events);
-	assert(piece->scale >= 1 && piece->scale <= 100 && isfinite(piece->ns));
+	assert(delta->group >= groups && delta->group < groups + ARRAY_SIZE(groups));
+	assert(delta->scale >= 1 && delta->scale <= 100 && isfinite(delta->ns));
 }
 
 static void cgroup_made(void *registry, cgroup_id id, const char *path)
@@ -41,7 +41,9 @@ static void take(void *meter, const struct perf_event_header *record)
 	} else if (record->type == RECORD_TURN_END) {
 		meter_end_turn(meter, record->misc * NS_PER_MS, NS_PER_SECOND);
 		group = (group + 1) % plan.n_groups;
-		meter_set_turn(meter, group, 0);
+		meter_set_turn(meter, group);
+		if (record->misc % 2)
+			meter_allow_samples(meter, group, 2);
 	} else {
 		meter_take_record(meter, copy);
 	}

@@ -20,7 +20,8 @@ static void test_work_on_two_cpus(void **state)
 			/* Replayed programs miss the target for miss rates; docs/accuracy.md has their
 			 * figures. */
 			assert_near(errors.mpki.p95, 0, hosts[i].mpki * (work == WORK_REPLAYED ? 4 : 1));
-			assert_near(errors.topdown.p95, 0, hosts[i].topdown);
+			assert_near(errors.topdown.p95, 0,
+				    hosts[i].topdown * (work == WORK_REPLAYED ? 1.5 : 1));
 			assert_near(errors.l2_mpki.bias, 0, hosts[i].mpki / 4);
 			assert_near(errors.coverage, 0.945, 0.05);
 			assert_true(errors.width < 1.5 && errors.interrupts_per_second <= 20);

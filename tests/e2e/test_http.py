@@ -68,6 +68,10 @@ def test_other_methods_are_refused(daemon, method):
     assert (reply.status, reply.headers["Allow"]) == (405, "GET, HEAD")
 
 
+def test_a_request_may_name_the_whole_url(daemon):
+    assert "pmu_hardware_available" in process.fetch(daemon.port, "http://localhost/metrics").text
+
+
 def test_a_body_is_not_awaited(daemon):
     assert b" 405 " in exchange(daemon.port, b"POST / HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n")
 

@@ -82,6 +82,14 @@ def test_whole_cpus_open_in_perf_with_threads_and_symbols(scenario, tmp_path, co
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_recording_holds_what_perf_annotate_and_c2c_need(scenario, tmp_path):
+    path = tmp_path / "perf.data"
+    record(scenario(), path, "-a")
+    header = spe.perf("report", "-i", path, "--header-only", "-I")
+    assert "# arch : aarch64" in header and f"# nrcpus online : {CPUS}" in header
+    assert "Total records" in spe.perf("c2c", "report", "-i", path, "--stdio")
+
+
 def test_files_that_perf_wrote_are_read(scenario, tmp_path):
     """perf cannot record SPE here, but it can write a recording anew, in both of its forms."""
     record(scenario(), tmp_path / "ours.data", "-a")

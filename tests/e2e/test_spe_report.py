@@ -139,6 +139,42 @@ def test_series_are_weighted_by_the_rounded_period(write, options, weight):
     assert metrics.value("pmu_spe_collision_spans_total") == 1
 
 
+def test_a_period_that_the_driver_raised_unsaid_gives_no_totals(write):
+    path = write(spe.perf_data(spe.auxtrace(loads([8] * 400)), period=1))
+    assert "--period" in process.pmuctl("spe", "report", "--prometheus", path, check=False).stderr
+    metrics = Metrics(process.pmuctl("spe", "report", "--prometheus", "--period=1024", path).stdout)
+    assert metrics.value("pmu_spe_total_latency_cycles_count", operation="load") == 400 * 1024
+
+
+@pytest.mark.parametrize("release, period", [(b"6.12.1-arm64", 1024), (b"6.17.0-arm64", 256)])
+def test_newer_kernels_keep_a_period_below_the_cores_minimum(write, release, period):
+    feature = spe.event(80, struct.pack("<QI64s", 4, 64, release))
+    data = spe.perf_data(feature, spe.auxtrace(loads([8])), period=256, cpus=[(spe.NEOVERSE_N1, 1024)],
+                         pipe=True)
+    assert spe.report(write(data))["period"] == period
+
+
+def zstd_frame(data):
+    """One raw block, which is the last (RFC 8878, 3.1.1)."""
+    return struct.pack("<IBI", 0xFD2FB528, 0xA0, len(data)) + (len(data) << 3 | 1).to_bytes(3,
+                                                                                            "little") + data
+
+
+@pytest.mark.parametrize("compressed", [
+    lambda frame: struct.pack("<IHH", 81, 0, 8 + len(frame)) + frame,
+    lambda frame: spe.event(83, struct.pack("<Q", len(frame)) + frame)])
+def test_records_that_perf_compressed_name_the_samples(write, tmp_path, compressed):
+    pc = spe.USER | BASE + spe.build_program(tmp_path / "program", "worker")["worker"]
+    frame = zstd_frame(spe.comm(7, 7) + spe.mmap2(7, BASE, tmp_path / "program") + spe.switch_to(7, 7, 100))
+    path = write(spe.perf_data(compressed(frame[:50]), compressed(frame[50:]),
+                               spe.auxtrace(loads([10], pc=pc, timestamp=150))))
+    assert [(row["pid"], row["symbol"]) for row in spe.samples(path)] == [(7, "worker")]
+
+
+def test_the_folder_of_perf_record_kcore_is_read(write):
+    assert spe.report(write(spe.perf_data(spe.auxtrace(loads([3, 4]))), "data").parent)["loads"] == 2
+
+
 def test_each_record_meets_the_thread_and_the_maps_of_its_moment(write, tmp_path):
     before = spe.build_program(tmp_path / "before", "launcher")
     after = spe.build_program(tmp_path / "after", "worker")

@@ -80,3 +80,9 @@ def test_make_run_serves(tmp_path):
     with process.Process("make", "-s", "run", flags, cwd=paths.ROOT, env={"MAKEFLAGS": ""}) as make:
         port = int(make.wait_for_log(r"listening on \S*:(\d+)\D", timeout=600)[1])
         assert re.search(r"^pmu_hardware_available [01]$", process.fetch(port).text, re.M)
+
+
+def test_make_run_listens_on_this_host_alone():
+    recipe = process.run("make", "-s", "-n", "run", cwd=paths.ROOT,
+                         env={**os.environ, "MAKEFLAGS": ""}).stdout
+    assert re.findall(r"--web.listen-address=(\S+)", recipe) == ["localhost:10074"]

@@ -31,6 +31,11 @@ static void test_a_glob_finds_the_deepest_match(void **state)
 		{ "/kubepods*/**/*pod????????[-_]*", "/kubepods/pod" UID "/" ID, "/kubepods/pod" UID },
 		{ "/kubepods*/**/*pod????????[-_]*", "/kubepods.slice/kubepods-burstable.slice", "" },
 		{ "/a\\x2db.slice", "/a\\x2db.slice", "/a\\x2db.slice" },
+		{ "/ax2db.slice", "/a\\x2db.slice", "/a\\x2db.slice" },
+		{ "/a-b.slice", "/a\\x2db.slice", "/a\\x2db.slice" },
+		{ "/a,/b", "/b/c", "/b" },
+		{ "/a, /b", "/a", "/a" },
+		{ "/a,b", "/a,b", "/a,b" },
 		{ "/a?", "/a\xff", "/a\xff" },
 		{ "/*", "no-root", "" },
 	};

@@ -40,8 +40,13 @@ def test_cycles_are_right_while_every_cpu_is_busy():
         busy 0; busy 1
         start_daemon --pmu-config=/five.json; scrape first; sleep 15; scrape second
         """, shift=5, files=FILES, programs=("pmu-exporter",))
+    first, second = result.metrics("first"), result.metrics("second")
+    # On busy CPUs the client notes its time up to 0.2 s from the scrape's.
+    seconds = second.growth(first, "pmu_exporter_read_time_seconds", events="hardware")
+    assert seconds == pytest.approx(result.times["second"] - result.times["first"], abs=1)
     for event in ["cpu_cycles", *ALIASES]:
-        assert rate(result, "first", "second", event=event) == pytest.approx(2 * HZ, rel=0.01), event
+        hertz = second.growth(first, "pmu_events_total", event=event) / seconds
+        assert hertz == pytest.approx(2 * HZ, rel=0.01), event
 
 
 @pytest.fixture(scope="module")

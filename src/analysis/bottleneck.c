@@ -149,8 +149,8 @@ static const struct clue *find_doubt(const struct readings *readings, const stru
 /* The miss behind the loss at one end of the pipeline. Where stalls are UNKNOWN it may be at either. */
 static const struct clue *find_miss(const struct readings *readings, enum cause end)
 {
-	/* Then the misses that go to memory are hidden by prefetching. */
-	bool seldom_waits_for_memory = readings_get(readings, "backend_memory_stall_ratio") < 0.1;
+	bool seldom_waits_for_memory =
+		readings_get(readings, "backend_memory_stall_ratio") < thresholds.rare_memory_stall_ratio;
 	const struct clue *clue = NULL;
 
 	if (end == BACKEND || end == UNKNOWN)
@@ -162,10 +162,10 @@ static const struct clue *find_miss(const struct readings *readings, enum cause 
 	return clue;
 }
 
-/* Rates well under the rules of thumb can still fill the backend, so blaming the core takes more. */
 static bool rules_out_caches(const struct readings *readings)
 {
-	return readings_get(readings, "l1d_mpki") < 10 && readings_get(readings, "l2_mpki") < 1;
+	return readings_get(readings, "l1d_mpki") < thresholds.harmless_l1d_mpki &&
+	       readings_get(readings, "l2_mpki") < thresholds.harmless_l2_mpki;
 }
 
 static enum cause judge(const struct readings *readings, struct buf *evidence)
@@ -184,8 +184,7 @@ static enum cause judge(const struct readings *readings, struct buf *evidence)
 		cite(evidence, readings, loss);
 		return KERNEL;
 	}
-	/* No program fills a wide core: half of its slots is very good. */
-	if (has_topdown && shares[0] >= 0.5) {
+	if (has_topdown && shares[0] >= thresholds.good_retiring_ratio) {
 		buf_printf(evidence, "%.0f%% of slots do useful work", 100 * MIN(shares[0], 1));
 		return NONE;
 	}
@@ -226,6 +225,7 @@ static enum cause judge(const struct readings *readings, struct buf *evidence)
 	return end;
 }
 
+/* scripts/dashboards/rules.py takes the same steps in PromQL. */
 struct bottleneck bottleneck_find(const struct readings *readings)
 {
 	CLEANUP(buf_release) struct buf evidence = { 0 };

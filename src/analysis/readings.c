@@ -3,16 +3,22 @@
 #include <math.h>
 #include <strings.h>
 
-/* Ticks and daemons keep every CPU a little busy. A thread at 2.5 GHz is above this on 192 CPUs. */
-#define IDLE_CYCLES_PER_HOST 200e6
-#define IDLE_CYCLES_PER_CPU 10e6
+const struct thresholds thresholds = {
+#define LIMIT(metric, limit)
+#define THRESHOLD(name, value) .name = (value),
+#include "analysis/limits.def"
+#undef THRESHOLD
+#undef LIMIT
+};
 
 static const struct {
 	const char *metric;
 	double limit;
 } rules_of_thumb[] = {
 #define LIMIT(metric, limit) { #metric, limit },
+#define THRESHOLD(name, value)
 #include "analysis/limits.def"
+#undef THRESHOLD
 #undef LIMIT
 };
 
@@ -56,7 +62,8 @@ bool readings_are_high(const struct readings *readings, const char *metric)
 bool readings_are_idle(const struct readings *readings)
 {
 	return readings->cpus &&
-	       readings->cycles_per_second < IDLE_CYCLES_PER_HOST + IDLE_CYCLES_PER_CPU * readings->cpus;
+	       readings->cycles_per_second <
+		       thresholds.idle_cycles_per_host + thresholds.idle_cycles_per_cpu * readings->cpus;
 }
 
 bool reading_is_high(const char *metric, double value)

@@ -49,3 +49,13 @@ extern const struct topdown_part topdown_parts[TOPDOWN_PARTS];
 
 /* False unless all four are known. */
 bool readings_topdown(const struct readings *readings, double shares[TOPDOWN_PARTS]);
+
+struct thresholds {
+#define LIMIT(metric, limit)
+#define THRESHOLD(name, value) double name;
+#include "analysis/limits.def"
+#undef THRESHOLD
+#undef LIMIT
+};
+
+extern const struct thresholds thresholds;

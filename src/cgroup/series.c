@@ -39,7 +39,8 @@ static void write_metrics(const struct cgroup_pmu *pmu, struct expose *expose, e
 			expose_value(expose,
 				     LABEL(LABEL(shared, "cgroup", account->names.cgroup), "metric",
 					   columns->items[m].name),
-				     metric_total_part(&account->totals[pmu->number].metrics[m], part));
+				     metric_total_part(&account->totals[pmu->number].metrics[m],
+						       &pmu->host->domain->selection->metrics[m], part));
 		}
 	}
 }
@@ -87,6 +88,11 @@ static size_t counted_cpus(const struct cgroup_monitor *monitor)
 	return count;
 }
 
+bool cgroup_monitor_counts(const struct cgroup_monitor *monitor)
+{
+	return counted_cpus(monitor) > 0 && !monitor->is_dormant;
+}
+
 static void write_health(const struct cgroup_monitor *monitor, struct expose *expose)
 {
 	static const char *const reasons[N_UNATTRIBUTED] = { [UNATTRIBUTED_LOST] = "lost",
@@ -111,7 +117,7 @@ static void write_health(const struct cgroup_monitor *monitor, struct expose *ex
 
 void cgroup_monitor_expose(const struct cgroup_monitor *monitor, struct expose *expose)
 {
-	expose_single(expose, SERIES_CGROUPS_AVAILABLE, counted_cpus(monitor) > 0 && !monitor->is_dormant);
+	expose_single(expose, SERIES_CGROUPS_AVAILABLE, cgroup_monitor_counts(monitor));
 	if (!monitor->root || monitor->is_dormant || expose->excluded & COLLECT_CGROUP)
 		return;
 	write_totals(monitor, expose);

@@ -5,3 +5,5 @@
 
 void cgroup_monitor_expose(const struct cgroup_monitor *monitor, struct expose *expose);
 void cgroup_monitor_describe(const struct cgroup_monitor *monitor, struct buf *out);
+
+bool cgroup_monitor_counts(const struct cgroup_monitor *monitor);

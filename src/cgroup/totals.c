@@ -120,8 +120,6 @@ void cgroup_totals_settle(struct cgroup_totals *totals, const struct cgroup_layo
 		if (weight > 0 && formula_eval(metric->value, layout->counts, seconds, &value) &&
 		    isfinite(value * weight))
 			metric_total_add(&totals->metrics[m], metric, value * weight, weight);
-		else if (metric->is_rate && !has_run)
-			totals->metrics[m].denominator += seconds;
 		if (has_run)
 			metric_total_settle(&totals->metrics[m], seconds);
 	}
@@ -141,14 +139,9 @@ void cgroup_totals_merge(struct cgroup_totals *totals, const struct cgroup_layou
 		event_estimate_guess(&event->estimate, added->estimate.owed_work);
 	}
 	for (size_t m = 0; m < layout->metric_columns.count; m++) {
-		bool is_rate = layout->domain && m < layout->metric_columns.n_current &&
-			       layout->domain->selection->metrics[m].is_rate;
-
 		totals->metrics[m].positive += other->metrics[m].positive;
 		totals->metrics[m].negative += other->metrics[m].negative;
-		totals->metrics[m].denominator +=
-			is_rate ? MAX(other->metrics[m].denominator - totals->metrics[m].denominator, 0)
-				: other->metrics[m].denominator;
+		totals->metrics[m].denominator += other->metrics[m].denominator;
 		metric_total_settle(&totals->metrics[m], 0);
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "cgroup/series.h"
 #include "collect/memory.h"
+#include "collect/unavailable.h"
 #include "sample/describe.h"
 #include "table/vocabulary.h"
 
@@ -68,10 +69,17 @@ static const char *gauge_name(const struct scrape_part *part, size_t index)
 	return other && other->from_config ? name : given;
 }
 
+/* A software event that a core's metric needs is served by the software PMU alone. */
+static bool is_own_event(const struct scrape_part *part, size_t event)
+{
+	return part->rotation->domain->kind != DOMAIN_CORE ||
+	       !event_is_software(part->selection->events[event]);
+}
+
 static void write_events(const struct scrape_part *part)
 {
 	for (size_t e = 0; e < part->selection->n_events; e++)
-		if (totals_count_event(part->totals, e))
+		if (totals_count_event(part->totals, e) && is_own_event(part, e))
 			expose_value(part->expose,
 				     LABEL(part->labels, "event", part->selection->events[e]->name),
 				     floor(part->totals->events[e].total));
@@ -81,7 +89,7 @@ static void write_events(const struct scrape_part *part)
 static void write_counted_seconds(const struct scrape_part *part)
 {
 	for (size_t e = 0; e < part->selection->n_events; e++)
-		if (part->totals->events[e].is_ready)
+		if (part->totals->events[e].is_ready && is_own_event(part, e))
 			expose_value(part->expose,
 				     LABEL(part->labels, "event", part->selection->events[e]->name),
 				     floor(part->totals->events[e].counted_seconds * 1e6) / 1e6);
@@ -100,7 +108,8 @@ static void write_metric_part(const struct scrape_part *part)
 {
 	for (size_t m = 0; m < part->selection->n_metrics; m++) {
 		double value =
-			metric_total_part(&part->totals->metrics[m].total, (enum metric_part)part->argument);
+			metric_total_part(&part->totals->metrics[m].total, &part->selection->metrics[m],
+					  (enum metric_part)part->argument);
 
 		if (!isnan(value) && totals_count_metric(part->totals, m))
 			write_for_metric(part, m, value);
@@ -133,14 +142,23 @@ static void write_margins(const struct scrape_part *part)
 
 static void write_metric_info(const struct scrape_part *part)
 {
-	const enum plan_grouping *grouping = part->rotation->plan->grouping;
+	for (size_t m = 0; m < part->selection->n_metrics; m++) {
+		const struct selected_metric *metric = &part->selection->metrics[m];
 
-	for (size_t m = 0; m < part->selection->n_metrics; m++)
-		if (grouping[m] != PLAN_UNCOUNTED && !memory_serves_metric(part->rotation->domain, m))
-			expose_value(part->expose,
-				     LABEL(LABEL(part->labels, "metric", metric_at(part, m)->name),
-					   "grouping", grouping[m] == PLAN_SPLIT ? "split" : "together"),
-				     1);
+		if (why_metric_is_unavailable(part->rotation, m) ||
+		    memory_serves_metric(part->rotation->domain, m))
+			continue;
+
+		const struct labels *kind = LABEL(LABEL(part->labels, "metric", metric->metric->name), "kind",
+						  metric->is_rate ? "rate" : "ratio");
+		const struct labels *help = LABEL(LABEL(kind, "unit", selected_metric_unit(metric)), "help",
+						  selected_metric_help(metric));
+
+		expose_value(part->expose,
+			     LABEL(help, "grouping",
+				   part->rotation->plan->grouping[m] == PLAN_SPLIT ? "split" : "together"),
+			     1);
+	}
 }
 
 static void write_clamps(const struct scrape_part *part)
@@ -161,7 +179,7 @@ static void write_cpu_events(const struct scrape_part *part)
 			continue;
 		for (const struct cpu_totals *cpu = totals->cpus; cpu && cpu < totals->cpus + totals->n_cpus;
 		     cpu++)
-			if (totals_cpu_counts_event(totals, cpu, e))
+			if (totals_cpu_counts_event(totals, cpu, e) && is_own_event(part, e))
 				expose_value(part->expose,
 					     LABEL(LABEL(part->labels, "cpu", cpu->label), "event",
 						   selection->events[e]->name),
@@ -259,8 +277,9 @@ static void write_identity(const struct sampler *sampler, struct expose *expose)
 			LABEL(LABEL(DOMAIN_LABELS(domain), "midr", midr), "table", domain->table->name);
 
 		expose_value(expose,
-			     LABEL(LABEL(core, "platform", sampler->topology->platform), "virtualized",
-				   sampler->topology->virtualized ? "true" : "false"),
+			     LABEL(LABEL(LABEL(core, "platform", sampler->topology->platform), "model",
+					 sampler->topology->cpu_model),
+				   "virtualized", sampler->topology->virtualized ? "true" : "false"),
 			     1);
 	}
 }
@@ -312,6 +331,7 @@ static void write_own_work(const struct sampler *sampler, struct expose *expose)
 	expose_value(expose, LABEL(NULL, "call", "open"), (double)stats->open_errors);
 	expose_value(expose, LABEL(NULL, "call", "read"), (double)stats->read_errors);
 	expose_value(expose, LABEL(NULL, "call", "switch"), (double)stats->switch_errors);
+	expose_single(expose, SERIES_PAUSES, (double)stats->pauses);
 	expose_single(expose, SERIES_REPLANS, (double)stats->replans);
 	expose_single(expose, SERIES_SWITCHES, (double)stats->switches);
 	expose_single(expose, SERIES_SWITCH_SECONDS, ns_to_seconds(stats->switch_ns));
@@ -328,6 +348,7 @@ void collector_expose(const struct collector *collector, struct expose *expose)
 	memory_expose(collector->sampler, expose);
 	write_identity(collector->sampler, expose);
 	write_health(collector->sampler, expose);
+	unavailable_expose(collector, expose);
 	write_own_work(collector->sampler, expose);
 	expose_family(expose, SERIES_CONFIG_INFO);
 	expose_value(expose, LABEL(NULL, "sha256", collector->config_sha256), 1);

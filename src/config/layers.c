@@ -212,6 +212,23 @@ static void share_counters(struct resolver *resolver, const struct table *import
 	}
 }
 
+static void add_named_software_events(struct table *table)
+{
+	CLEANUP(table_freep) struct table *software = NULL;
+	CLEANUP(strings_release) struct strings names = { 0 };
+
+	for (size_t i = 0; i < table->n_metrics; i++)
+		if (table->metrics[i].from_config)
+			metric_names(&table->metrics[i], &names);
+	if (!names.count || table_builtin(SOFTWARE_PMU, &software, NULL) < 0)
+		return;
+	for (const struct event *event = software->events; event < software->events + software->n_events;
+	     event++)
+		if (names_contain(&names, event->name) && !table_find_event(table, event->name) &&
+		    !table_find_metric(table, event->name) && !table_find_constant(table, event->name))
+			table_put_event(table, event);
+}
+
 static void lay_files(struct resolver *resolver)
 {
 	table_free(resolver->table);
@@ -232,6 +249,7 @@ static void lay_files(struct resolver *resolver)
 		if (layer->imported)
 			share_counters(resolver, layer->table);
 	}
+	add_named_software_events(resolver->table);
 	/* So that a written copy leaves it out too. */
 	if (!resolver->as_written && !table_find_metric(resolver->table, METRIC_IPC))
 		strings_add(&resolver->table->removed_metrics, METRIC_IPC);
@@ -283,10 +301,12 @@ static void rename_nonstandard_metrics(struct resolver *resolver)
 	lay_files(resolver);
 }
 
-static void drop(struct table *table, const char *name, bool is_metric, const char *reason)
+static void drop(struct table *table, const char *name, bool is_metric, bool is_lack_of_core,
+		 const char *reason)
 {
 	*ARRAY_APPEND(table->dropped, table->n_dropped) =
-		(struct omission){ xstrdup(name), is_metric, .reason = xstrdup(reason) };
+		(struct omission){ xstrdup(name), is_metric, .reason = xstrdup(reason),
+				   .cause = is_lack_of_core ? OMITTED_BY_HARDWARE : OMITTED_BY_CONFIG };
 }
 
 static void check_event(struct resolver *resolver, const struct event *event)
@@ -314,7 +334,7 @@ static void check_event(struct resolver *resolver, const struct event *event)
 		error_format(&error, "is not in the table %s", resolver->builtin->name);
 	if (is_slip || resolver->checks == RESOLVE_FOR_VERIFY)
 		report(resolver, layer, is_slip, event->line, "events", event->name, error.message);
-	drop(resolver->table, event->name, false, error.message);
+	drop(resolver->table, event->name, false, !is_slip, error.message);
 }
 
 static bool may_be_known_elsewhere(void *resolver, const char *name)
@@ -444,7 +464,7 @@ static bool check_formula(struct resolver *resolver, struct scope *scope, const 
 	}
 	if (r == 0 || r == -ENODATA)
 		return true;
-	drop(resolver->table, metric->name, true, error.message);
+	drop(resolver->table, metric->name, true, depends_on_core, error.message);
 	return false;
 }
 
@@ -520,6 +540,9 @@ struct table *layers_resolve(const struct config *config, const struct core_iden
 	if (resolver.n_layers > 0)
 		check_entries(&resolver);
 	label(&resolver);
+	for (size_t i = 0; i < resolver.builtin->n_metrics; i++)
+		if (!table_find_metric(resolver.table, resolver.builtin->metrics[i].name))
+			strings_add(&resolver.table->left_out_metrics, resolver.builtin->metrics[i].name);
 	collect_sets(config, &resolver.table->config_sets);
 
 	free(resolver.layers);

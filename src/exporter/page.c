@@ -179,6 +179,19 @@ static void add_omission(struct buf *html, const char *name, const char *reason)
 	add_element(html, "<td class=help>", reason, "\n");
 }
 
+static void add_unchosen(struct buf *html, const struct domain *domain)
+{
+	for (size_t i = 0; i < domain->selection->n_unchosen; i++) {
+		const struct metric *metric = domain->selection->unchosen[i];
+		CLEANUP(freep)
+		char *reason =
+			xasprintf("it is not chosen: add it to --metrics, or its set '%s' to --metric-sets",
+				  metric->sets.count ? metric->sets.items[0] : SET_DEFAULT);
+
+		add_omission(html, metric->name, reason);
+	}
+}
+
 static void add_omissions(struct buf *html, const struct rotation *rotation)
 {
 	const struct selection *selection = rotation->domain->selection;
@@ -190,6 +203,8 @@ static void add_omissions(struct buf *html, const struct rotation *rotation)
 	for (size_t e = 0; totals && e < selection->n_events; e++)
 		if (totals_why_withheld(totals, e))
 			add_omission(&rows, selection->events[e]->name, totals_why_withheld(totals, e));
+	if (rotation->domain->kind == DOMAIN_CORE)
+		add_unchosen(&rows, rotation->domain);
 	if (rows.length)
 		buf_printf(html, "<h3>Not counted</h3>\n<table>\n%s</table>\n", rows.data);
 }

@@ -90,24 +90,19 @@ static char *put_value(char *out, double value)
 
 static void add_header(struct expose *expose)
 {
-	static const struct {
-		const char *text_type, *openmetrics_type, *suffix;
-	} types[] = {
-		[EXPOSE_COUNTER] = { " counter\n", " counter\n", "_total" },
-		[EXPOSE_GAUGE] = { " gauge\n", " gauge\n", "" },
-		[EXPOSE_INFO] = { " gauge\n", " info\n", "_info" },
-		[EXPOSE_HISTOGRAM] = { " histogram\n", " histogram\n", "" },
-	};
+	static const char *const types[] = { [EXPOSE_COUNTER] = " counter\n",
+					     [EXPOSE_GAUGE] = " gauge\n",
+					     [EXPOSE_HISTOGRAM] = " histogram\n" };
 	bool openmetrics = expose->format == EXPOSE_OPENMETRICS;
-	size_t length = expose->name_length - (openmetrics ? strlen(types[expose->family->type].suffix) : 0);
+	size_t length = expose->name_length -
+			(openmetrics && expose->family->type == EXPOSE_COUNTER ? strlen("_total") : 0);
 	size_t help_length = strlen(expose->family->help);
 	char *out = buf_reserve(expose->out, HEADER_ROOM + 2 * length + ESCAPE_ROOM * help_length);
 
 	out = mempcpy(PUT_LITERAL(out, "# HELP "), expose->family->name, length);
 	out = put_escaped(PUT_LITERAL(out, " "), expose->family->help, help_length, openmetrics);
 	out = mempcpy(PUT_LITERAL(out, "\n# TYPE "), expose->family->name, length);
-	out = stpcpy(out, openmetrics ? types[expose->family->type].openmetrics_type
-				      : types[expose->family->type].text_type);
+	out = stpcpy(out, types[expose->family->type]);
 	buf_commit_to(expose->out, out);
 	expose->header_written = true;
 }

@@ -1,7 +1,8 @@
 /* The table of series, which is series.def. */
 #pragma once
 
-enum expose_type { EXPOSE_COUNTER, EXPOSE_GAUGE, EXPOSE_INFO, EXPOSE_HISTOGRAM };
+/* An _info family is a gauge: the OpenTelemetry Collector would cut the suffix off the type `info`. */
+enum expose_type { EXPOSE_COUNTER, EXPOSE_GAUGE, EXPOSE_HISTOGRAM };
 
 /* The parts of a scrape that collect[] and exclude[] choose, as bits. */
 enum {
@@ -23,7 +24,7 @@ enum series_id {
 };
 
 struct series_family {
-	const char *name; /* with its _total or _info */
+	const char *name; /* with its _total */
 	enum expose_type type;
 	unsigned collectors;
 	const char *help;

@@ -17,6 +17,17 @@ char *platform_model(const struct host *host)
 	return xstrdup("");
 }
 
+char *platform_cpu_model(const struct host *host)
+{
+	char first_cpu[4096];
+
+	host_read_text(first_cpu, sizeof(first_cpu), host->procfs, "cpuinfo");
+
+	const char *name = text_after(strstr(first_cpu, "model name\t: ") ?: "", "model name\t: ") ?: "";
+
+	return xstrndup(name, strcspn(name, "\n"));
+}
+
 static bool has_hypervisor_flag(const struct host *host)
 {
 	char first_cpu[4096];

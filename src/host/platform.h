@@ -6,6 +6,9 @@
 /* The DMI or device-tree model, or an empty string. The caller frees it. */
 char *platform_model(const struct host *host);
 
+/* From /proc/cpuinfo; empty on most arm64 kernels. */
+char *platform_cpu_model(const struct host *host);
+
 /* A guess from the names that hypervisors give their machines: ARM has no register that tells. */
 bool platform_is_virtual(const struct host *host);
 

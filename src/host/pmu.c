@@ -238,6 +238,12 @@ int pmu_encode_event(const struct pmu *pmu, const struct event *event, struct pe
 		.exclude_guest = event->mode == EVENT_MODE_HOST || pmu_is_apple(pmu),
 	};
 
+	if (event_is_software(event) && event->has_code) {
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = event->code;
+		return 0;
+	}
+
 	int r = event->has_code ? set_code(pmu, event, attr, error) : 0;
 
 	return r == 0 && event->terms ? pmu_set_terms(pmu, event->terms, attr, error) : r;

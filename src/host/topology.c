@@ -131,6 +131,7 @@ int topology_load(const struct host *host, struct topology **out, struct error *
 	host_read_cpus(&tickless, host->sysfs, CPU_FOLDER "/nohz_full");
 	cpulist_unite(&topology->isolated, &tickless);
 	topology->platform = platform_model(host);
+	topology->cpu_model = platform_cpu_model(host);
 	topology->virtualized = platform_is_virtual(host);
 	r = outage_or(&outage, load_types(host, topology, error), error);
 	if (r < 0)
@@ -148,6 +149,7 @@ void topology_free(struct topology *topology)
 		free(topology->types[i].name);
 	}
 	free(topology->types);
+	free(topology->cpu_model);
 	free(topology->platform);
 	free(topology);
 }

@@ -16,6 +16,7 @@ struct topology {
 	size_t n_types;
 	struct cpulist present, online;
 	struct cpulist isolated; /* isolcpus and nohz_full */
+	char *cpu_model;         /* may be empty */
 	char *platform;          /* the DMI or device-tree model; may be empty */
 	bool virtualized;
 };

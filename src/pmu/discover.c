@@ -5,8 +5,6 @@
 #include "pmu/uncore.h"
 #include "table/builtin.h"
 
-#define SOFTWARE_PMU "software"
-
 struct cpulist wanted_cpus(const struct counting_options *options, const struct topology *topology)
 {
 	struct cpulist cpus = topology->present;
@@ -95,9 +93,14 @@ static int add_software_domain(const struct domain_context *context, const struc
 		r = check_sets(context, domain, coreless, error);
 	if (r < 0)
 		return r;
+
+	size_t n_own_events = domain->table->n_events;
+
 	/* Without a core's table this one stands for the whole config, in /config too. */
 	if (!core || has_events_of(core->table, SOFTWARE_PMU))
 		table_overlay(domain->table, core ? core->table : coreless);
+	for (size_t i = 0; i < MIN(n_own_events, domain->table->n_events); i++)
+		domain->table->events[i].counted |= event_is_software(&domain->table->events[i]);
 	return domain_select(domain, context, error);
 }
 

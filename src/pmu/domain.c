@@ -49,7 +49,8 @@ static enum trial_result try_event(const struct domain *domain, const struct eve
 {
 	const struct domain_context *context = domain->context;
 
-	if (domain->kind != DOMAIN_CORE || strcasecmp(event->name, EVENT_CYCLES) == 0 ||
+	if (domain->kind != DOMAIN_CORE || event_is_software(event) ||
+	    strcasecmp(event->name, EVENT_CYCLES) == 0 ||
 	    (!context->is_guest && is_documented(domain, event, attr)))
 		return TRIAL_COUNTS;
 	return trial_run(context->trials, context->host, attr, domain->identity.midr,
@@ -68,17 +69,15 @@ static const char *why_silent(const struct domain *domain, const struct event *e
 		return NULL;
 	if (unlisted)
 		return unlisted;
-	return is_provoked && result == TRIAL_SILENT
-		       ? "it opens, but counts nothing: the hypervisor filters it"
-		       : NULL;
+	return is_provoked && result == TRIAL_SILENT ? WHY_FILTERED : NULL;
 }
 
-static bool happens_in_kernel(const struct domain *domain, const struct perf_event_attr *attr)
+static bool happens_in_kernel(const struct perf_event_attr *attr)
 {
 	return attr->exclude_user ||
-	       (domain->kind == DOMAIN_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-						    attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-						    attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+						     attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+						     attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
 static const char *why_missing(void *context, const struct event *event)
@@ -94,7 +93,7 @@ static const char *why_missing(void *context, const struct event *event)
 	if (r < 0 || check->fault)
 		return check->reason.message;
 
-	if (domain->context->options->user_only && happens_in_kernel(domain, &attr))
+	if (domain->context->options->user_only && happens_in_kernel(&attr))
 		return "only user time may be counted";
 
 	int fd = group_open_event(domain->context->host, &attr, domain_first_online_cpu(domain), -1);

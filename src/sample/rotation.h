@@ -24,7 +24,7 @@ struct reading_sink {
 };
 
 struct sampler_stats {
-	uint64_t open_errors, read_errors, switch_errors, reopens, replans;
+	uint64_t open_errors, read_errors, switch_errors, reopens, replans, pauses;
 	uint64_t switches;
 	int64_t switch_ns;
 };

@@ -264,6 +264,7 @@ void sampler_set_paused(struct sampler *sampler, bool paused)
 	if (paused == sampler->is_paused)
 		return;
 	sampler->is_paused = paused;
+	sampler->context.stats.pauses += paused;
 	if (!paused) {
 		topology_read_online(context->host, &context->online);
 		rebuild_moved_uncore(sampler);

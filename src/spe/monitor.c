@@ -321,6 +321,16 @@ static size_t count_open(const struct spe_monitor *monitor, const struct spe_ser
 	return count;
 }
 
+bool spe_monitor_has_devices(const struct spe_monitor *monitor)
+{
+	return monitor->devices.count > 0;
+}
+
+bool spe_monitor_is_sampling(const struct spe_monitor *monitor)
+{
+	return count_open(monitor, NULL) > 0;
+}
+
 void spe_monitor_expose(struct spe_monitor *monitor, struct expose *expose)
 {
 	expose_single(expose, SERIES_SPE_AVAILABLE, monitor->devices.count > 0);

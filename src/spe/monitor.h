@@ -41,3 +41,6 @@ void spe_monitor_expose(struct spe_monitor *monitor, struct expose *expose);
 
 /* One line on what is sampled, or why nothing is. */
 void spe_monitor_describe(const struct spe_monitor *monitor, struct buf *out);
+
+bool spe_monitor_has_devices(const struct spe_monitor *monitor);
+bool spe_monitor_is_sampling(const struct spe_monitor *monitor);

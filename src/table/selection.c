@@ -20,13 +20,19 @@ struct selector {
 	struct selection *selection;
 };
 
-static struct omission *omit(struct selector *selector, const char *name, bool is_metric, const char *reason)
+static struct omission *omit(struct selector *selector, const char *name, bool is_metric,
+			     enum omission_cause cause, const char *reason)
 {
 	struct selection *selection = selector->selection;
 
 	*ARRAY_APPEND(selection->omissions, selection->n_omissions) =
-		(struct omission){ xstrdup(name), is_metric, .reason = xstrdup(reason) };
+		(struct omission){ xstrdup(name), is_metric, .reason = xstrdup(reason), .cause = cause };
 	return &selection->omissions[selection->n_omissions - 1];
+}
+
+static enum omission_cause cause_of(const char *why_missing)
+{
+	return text_equal(why_missing, WHY_FILTERED) ? OMITTED_BY_HYPERVISOR : OMITTED_BY_HARDWARE;
 }
 
 static bool is_of_this_pmu(const struct selection_request *request, const struct event *event)
@@ -109,9 +115,11 @@ static int compile_weight(struct selector *selector, struct selected_metric *sel
 	if (selected->weight)
 		return 0;
 
-	bool is_of_core = selected->n_events == 0 ||
-			  is_of_this_pmu(selector->request, &selector->table->events[selected->events[0]]);
+	bool is_of_core = selected->n_events == 0;
 
+	for (size_t i = 0; i < selected->n_events; i++)
+		is_of_core |=
+			is_of_this_pmu(selector->request, &selector->table->events[selected->events[i]]);
 	text = !is_rate && is_of_core && selector->selection->cycles >= 0 ? EVENT_CYCLES : FORMULA_DURATION;
 	return scope_compile(&selector->scope, text, &selected->weight, error);
 }
@@ -127,10 +135,15 @@ static bool may_share_a_pmu(const struct event *a, const struct event *b)
 static bool claim_metric(struct selector *selector, const struct selected_metric *selected)
 {
 	const struct event *events = selector->table->events;
-	size_t here = 0;
+	size_t here = 0, software = 0;
 
-	for (size_t i = 0; i < selected->n_events; i++)
+	for (size_t i = 0; i < selected->n_events; i++) {
 		here += is_of_this_pmu(selector->request, &events[selected->events[i]]);
+		software += event_is_software(&events[selected->events[i]]);
+	}
+	/* The kernel lets its own events join a core's group. */
+	if (here > 0 && !selector->request->pmu)
+		here += software;
 	if (here == selected->n_events)
 		return here > 0 || !selector->request->pmu;
 	for (size_t i = 1; !selector->request->pmu && i < selected->n_events; i++) {
@@ -142,7 +155,7 @@ static bool claim_metric(struct selector *selector, const struct selected_metric
 			continue;
 		error_format(&reason, "needs %s and %s, which are events of different PMUs", first->name,
 			     other->name);
-		omit(selector, selected->metric->name, true, reason.message);
+		omit(selector, selected->metric->name, true, OMITTED_BY_CONFIG, reason.message);
 		break;
 	}
 	return false;
@@ -161,7 +174,7 @@ static bool can_count_metric(struct selector *selector, const struct selected_me
 		if (event->has_code)
 			buf_printf(&reason, " (0x%" PRIx64 ")", event->code);
 		buf_printf(&reason, "%s %s", text_after(why, "which ") ? "," : ":", why);
-		omit(selector, selected->metric->name, true, reason.data);
+		omit(selector, selected->metric->name, true, cause_of(why), reason.data);
 		return false;
 	}
 	return true;
@@ -194,7 +207,8 @@ static void select_metric(struct selector *selector, const struct metric *metric
 	}
 	if (r < 0) {
 		if (!selector->request->pmu)
-			omit(selector, metric->name, true, error.message);
+			omit(selector, metric->name, true,
+			     metric->from_config ? OMITTED_BY_CONFIG : OMITTED_BY_HARDWARE, error.message);
 		return;
 	}
 	list_events(&selected);
@@ -237,13 +251,13 @@ static void select_counted_events(struct selector *selector)
 		const char *why = why_missing(selector, event);
 
 		if (why)
-			omit(selector, event->name, false, why);
+			omit(selector, event->name, false, cause_of(why), why);
 		else
 			select_event(selector, i);
 	}
 }
 
-static bool is_omitted(const struct selection *selection, const char *name)
+bool selection_omits_metric(const struct selection *selection, const char *name)
 {
 	for (size_t i = 0; i < selection->n_omissions; i++)
 		if (selection->omissions[i].is_metric && text_equal(selection->omissions[i].name, name))
@@ -251,15 +265,23 @@ static bool is_omitted(const struct selection *selection, const char *name)
 	return false;
 }
 
+static void omit_undefined(struct selector *selector, const char *name)
+{
+	bool is_left_out = names_contain(&selector->table->left_out_metrics, name);
+
+	omit(selector, name, true, is_left_out ? OMITTED_BY_CONFIG : OMITTED_BY_HARDWARE,
+	     is_left_out ? "the config leaves it out, by \"remove\" or for want of \"extends\": \"auto\""
+			 : "this kind of core has no events for it")
+		->is_undefined = true;
+}
+
 static void omit_what_the_table_lacks(struct selector *selector)
 {
 	const struct table *table = selector->table;
-	CLEANUP(freep)
-	char *reason = xasprintf("the table %s has no events and formula for it",
-				 table->name ? table->name : "in use");
 
 	for (size_t i = 0; i < table->n_dropped; i++)
-		omit(selector, table->dropped[i].name, table->dropped[i].is_metric, table->dropped[i].reason);
+		omit(selector, table->dropped[i].name, table->dropped[i].is_metric, table->dropped[i].cause,
+		     table->dropped[i].reason);
 	for (size_t i = 0; i < vocabulary_size; i++) {
 		const char *name = vocabulary[i].name;
 		struct metric expected = { .name = (char *)name };
@@ -267,8 +289,8 @@ static void omit_what_the_table_lacks(struct selector *selector)
 		strings_split(&expected.sets, vocabulary[i].sets, " ");
 		if ((expected.sets.count || names_contain(&selector->choice.names, name)) &&
 		    is_requested(selector, &expected) && !table_find_metric(table, name) &&
-		    !is_omitted(selector->selection, name))
-			omit(selector, name, true, reason)->is_undefined = true;
+		    !selection_omits_metric(selector->selection, name))
+			omit_undefined(selector, name);
 		strings_release(&expected.sets);
 	}
 }
@@ -342,6 +364,20 @@ void metric_choice_release(struct metric_choice *choice)
 	strings_release(&choice->names);
 }
 
+const char *selected_metric_unit(const struct selected_metric *metric)
+{
+	if (metric->word < 0)
+		return metric->metric->unit ?: metric->is_rate ? "per second" : NULL;
+	if (strstr(vocabulary[metric->word].name, "_ratio"))
+		return "share";
+	return strstr(vocabulary[metric->word].name, "_mpki") ? "MPKI" : "IPC";
+}
+
+const char *selected_metric_help(const struct selected_metric *metric)
+{
+	return metric->word < 0 ? metric->metric->help : vocabulary[metric->word].help;
+}
+
 int selection_find_event(const struct selection *selection, const char *name)
 {
 	for (size_t e = 0; e < selection->n_events; e++)
@@ -386,6 +422,9 @@ int selection_new(const struct selection_request *request, struct selection **se
 	for (size_t i = 0; i < table->n_metrics; i++)
 		if (is_requested(&selector, &table->metrics[i]))
 			select_metric(&selector, &table->metrics[i]);
+		else if (table->metrics[i].from_config && !metric_in_set(&table->metrics[i], SET_UNCORE))
+			*ARRAY_APPEND(selector.selection->unchosen, selector.selection->n_unchosen) =
+				&table->metrics[i];
 	select_counted_events(&selector);
 	if (!request->pmu)
 		omit_what_the_table_lacks(&selector);
@@ -406,5 +445,6 @@ void selection_free(struct selection *selection)
 	free(selection->events);
 	free(selection->metrics);
 	free(selection->omissions);
+	free(selection->unchosen);
 	free(selection);
 }

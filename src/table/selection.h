@@ -11,6 +11,8 @@ struct metric_choice {
 	struct strings sets, names;
 };
 
+#define WHY_FILTERED "it opens, but counts nothing: the hypervisor filters it"
+
 struct selection_request {
 	const struct table *table; /* must outlive the selection */
 	struct core_identity core;
@@ -46,6 +48,8 @@ struct selection {
 	int metric_of_word[VOCABULARY_MAX]; /* or -1 */
 	struct omission *omissions;
 	size_t n_omissions;
+	const struct metric **unchosen; /* a user's metrics that are in none of the chosen sets */
+	size_t n_unchosen;
 };
 
 /* Fails only for a core, and a name that nobody knows; all else that cannot be had becomes an omission. */
@@ -57,6 +61,12 @@ DEFINE_CLEANUP(struct selection *, selection_free)
 void selection_known_sets(const struct table *table, struct strings *sets);
 
 void metric_choice_release(struct metric_choice *choice);
+
+bool selection_omits_metric(const struct selection *selection, const char *name);
+
+/* Each may be NULL. A standard metric has the same on every core. */
+const char *selected_metric_unit(const struct selected_metric *metric);
+const char *selected_metric_help(const struct selected_metric *metric);
 
 /* The index of the event, or -1. */
 int selection_find_event(const struct selection *selection, const char *name);

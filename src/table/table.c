@@ -55,6 +55,7 @@ void table_free(struct table *table)
 	}
 	free(table->dropped);
 	strings_release(&table->config_sets);
+	strings_release(&table->left_out_metrics);
 	strings_release(&table->removed_events);
 	strings_release(&table->removed_metrics);
 	free(table->name);
@@ -199,6 +200,7 @@ struct table *table_copy(const struct table *table)
 		*ARRAY_APPEND(copy->matches, copy->n_matches) = table->matches[i];
 	copy->removed_events = strings_copy(&table->removed_events);
 	copy->removed_metrics = strings_copy(&table->removed_metrics);
+	copy->left_out_metrics = strings_copy(&table->left_out_metrics);
 	copy->config_sets = strings_copy(&table->config_sets);
 	for (size_t i = 0; i < table->n_dropped; i++) {
 		const struct omission *dropped = &table->dropped[i];

@@ -12,6 +12,8 @@
 #define EVENT_CYCLES "cpu_cycles"
 #define EVENT_INSTRUCTIONS "inst_retired"
 
+#define SOFTWARE_PMU "software"
+
 #define METRIC_IPC "ipc"
 
 #define SET_DEFAULT "default"
@@ -52,12 +54,15 @@ struct metric {
 	unsigned line;
 };
 
+enum omission_cause { OMITTED_BY_HARDWARE, OMITTED_BY_HYPERVISOR, OMITTED_BY_CONFIG };
+
 /* A metric or a listed event that was asked for and cannot be had. */
 struct omission {
 	char *name;
 	bool is_metric;
 	char *reason;      /* such as "needs l1d_cache_refill (0x3), which this PMU does not list" */
 	bool is_undefined; /* a name of the vocabulary that the table does not have */
+	enum omission_cause cause;
 };
 
 struct constant {
@@ -95,7 +100,8 @@ struct table {
 	/* Only in a table that a config made for a core. */
 	struct omission *dropped; /* what the files define and this core cannot use */
 	size_t n_dropped;
-	struct strings config_sets; /* every set that the files name, for any core */
+	struct strings left_out_metrics; /* those of the built-in table that it lacks */
+	struct strings config_sets;      /* every set that the files name, for any core */
 };
 
 struct table *table_new(void);
@@ -153,6 +159,11 @@ const char *names_nearest(const struct strings *names, const char *name);
 
 /* Whether the two would program a counter in the same way, whatever their names. */
 bool event_same_encoding(const struct event *a, const struct event *b);
+
+static inline bool event_is_software(const struct event *event)
+{
+	return text_equal(event->pmu, SOFTWARE_PMU);
+}
 
 /* "all", "user", "kernel", "host" or "guest". */
 const char *event_mode_name(enum event_mode mode);

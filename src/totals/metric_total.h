@@ -63,10 +63,14 @@ static inline double metric_weight(const struct selected_metric *metric, const d
 
 enum metric_part { PART_NUMERATOR, PART_DENOMINATOR, PART_POSITIVE, PART_NEGATIVE, N_METRIC_PARTS };
 
-/* The value of one of its counters; NaN for one that is not served. */
-static inline double metric_total_part(const struct metric_total *total, enum metric_part part)
+/*
+ * The value of one of its counters; NaN for one that is not served. A rate has no denominator, since a sum of
+ * those over hosts would turn their total into a mean.
+ */
+static inline double metric_total_part(const struct metric_total *total, const struct selected_metric *metric,
+				       enum metric_part part)
 {
-	double value = total->denominator;
+	double value = metric->is_rate ? NAN : total->denominator;
 
 	if (part == PART_NUMERATOR)
 		value = total->is_signed || total->settled < 0 ? NAN : total->highest;

@@ -1,4 +1,5 @@
 """Who holds what, in the real daemon and its opener. These tests need root."""
+import json
 import os
 import pwd
 import shutil
@@ -172,3 +173,12 @@ def test_a_lock_that_root_made_goes_to_the_services_user(start_daemon, public):
             *AS_A_USER, "--inh-caps=+sys_admin", "--ambient-caps=+sys_admin", public / "pmu-exporter"])
         assert daemon.scrape().value("pmu_paused") == 1
     daemon.scrape_until(lambda metrics: metrics.value("pmu_paused") == 0)
+
+
+def test_a_pmu_of_probes_is_left_out_and_the_rest_goes_on(tmp_path):
+    config = tmp_path / "probes.json"
+    config.write_text(json.dumps({"version": 1, "extends": "auto",
+                                  "events": {"traced": {"pmu": "tracepoint", "code": 1}}}))
+    with process.Daemon(f"--pmu-config={config}") as daemon:
+        assert daemon.scrape().has("pmu_events_total", event="context_switches")
+        assert "traced is not served for tracepoint: it may not be opened" in daemon.log

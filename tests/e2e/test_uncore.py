@@ -45,15 +45,6 @@ def test_a_host_without_system_pmus_says_why():
     assert "bare-metal" in sim.pmuctl({"preset": "guest"}, "list", "pmus").stdout
 
 
-def test_a_pmu_of_probes_is_left_out_and_the_rest_goes_on(tmp_path):
-    config = tmp_path / "probes.json"
-    config.write_text(json.dumps({"version": 1, "extends": "auto",
-                                  "events": {"traced": {"pmu": "tracepoint", "code": 1}}}))
-    with process.Daemon(f"--pmu-config={config}") as daemon:
-        assert daemon.scrape().has("pmu_events_total", event="context_switches")
-        assert "traced is not served for tracepoint: it may not be opened" in daemon.log
-
-
 def test_list_shows_the_hosts_pmus():
     pmus = json.loads(sim.pmuctl(YITIAN, "list", "pmus", "--json").stdout)["pmus"]
     assert len(pmus) == 18

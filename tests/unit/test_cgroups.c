@@ -256,7 +256,8 @@ static void test_detail_adds_every_metric(void **state)
 		assert_near(metric_of("/a", "llc_read_mpki"), 20, 0.2);
 		assert_near(metric_of("/b", "llc_read_mpki"), 1.5, 0.015);
 		assert_near(metric_of("/a", "topdown_retiring_ratio"), 0.25, 0.005);
-		assert_near(metric_of("/a", "hz") / HZ, 0.4, 0.004);
+		assert_near(rig_rate("pmu_cgroup_metric_numerator_total cgroup=/a metric=hz") / HZ, 0.4,
+			    0.004);
 		rig_stop();
 	}
 }
@@ -462,7 +463,7 @@ static void test_a_failed_read_does_not_wake_a_dormant_tree(void **state)
 }
 
 /* Each child is made on a CPU that is not counted, so its first counts wait for a walk. */
-static void test_children_add_no_seconds_to_a_rate(void **state)
+static void test_a_rate_adds_up_over_children(void **state)
 {
 	static struct cpulist second;
 
@@ -489,8 +490,8 @@ static void test_children_add_no_seconds_to_a_rate(void **state)
 	}
 	rig_run(1);
 	rig_scrape();
-	assert_near(rig_increase("pmu_cgroup_metric_denominator_total cgroup=/a metric=hz"), 11, 0.15);
-	assert_near(metric_of("/a", "hz") / HZ, 0.5, 0.01);
+	assert_int_equal(rig_count("pmu_cgroup_metric_denominator_total metric=hz"), 0);
+	assert_near(rig_rate("pmu_cgroup_metric_numerator_total cgroup=/a metric=hz") / HZ, 0.5, 0.01);
 	rig_stop();
 }
 
@@ -541,7 +542,7 @@ int main(void)
 		cmocka_unit_test(test_trapped_counters_keep_to_the_budget),
 		cmocka_unit_test(test_a_failed_read_at_the_start_hides_no_v1_controller),
 		cmocka_unit_test(test_a_failed_read_does_not_wake_a_dormant_tree),
-		cmocka_unit_test(test_children_add_no_seconds_to_a_rate),
+		cmocka_unit_test(test_a_rate_adds_up_over_children),
 		cmocka_unit_test(test_totals_keep_pace_while_the_slices_lengthen),
 	};
 

@@ -128,7 +128,8 @@ static void write_sample_document(struct expose *expose)
 	expose_own_family(
 		expose, &(const struct series_family){ "a_total", EXPOSE_COUNTER, COLLECT_CORE, "A \"b\"." });
 	expose_value(expose, NULL, 3);
-	expose_own_family(expose, &(const struct series_family){ "b_info", EXPOSE_INFO, COLLECT_CORE, "B." });
+	expose_own_family(expose,
+			  &(const struct series_family){ "b_info", EXPOSE_GAUGE, COLLECT_CORE, "B." });
 	expose_value(expose, NULL, 1);
 	expose_finish(expose);
 }
@@ -150,7 +151,7 @@ static void test_openmetrics_format(void **state)
 	(void)state;
 	write_sample_document(&expose);
 	assert_string_equal(out.data, "# HELP a A \\\"b\\\".\n# TYPE a counter\na_total 3\n"
-				      "# HELP b B.\n# TYPE b info\nb_info 1\n# EOF\n");
+				      "# HELP b_info B.\n# TYPE b_info gauge\nb_info 1\n# EOF\n");
 }
 
 static void test_histogram_is_cumulative(void **state)

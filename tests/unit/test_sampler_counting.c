@@ -256,7 +256,7 @@ static void test_a_rate_adds_up_over_cpus(void **state)
 	rig_start(METRIC("64 * l2d_cache_refill / duration_time"));
 	rig_measure(60);
 	assert_near(rig_value("pmu_metric_value metric=mine") / (3 * 64 * 16e6), 1, 0.001);
-	assert_near(rig_metric("mine") / (3 * 64 * 16e6), 1, 0.001);
+	assert_near(rig_rate("pmu_metric_numerator_total metric=mine") / (3 * 64 * 16e6), 1, 0.001);
 	rig_stop();
 }
 

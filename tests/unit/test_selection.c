@@ -218,7 +218,7 @@ static void test_omissions_give_reasons(void **state)
 	assert_string_equal(reason_for(selection, "l1d_cache"), "it is not listed");
 	assert_string_equal(reason_for(selection, "sve"),
 			    "needs sve_inst_spec, which is not in the table neoverse-n1");
-	assert_non_null(strstr(reason_for(selection, "topdown_retiring_ratio"), "no events and formula"));
+	assert_non_null(strstr(reason_for(selection, "topdown_retiring_ratio"), "core has no events"));
 	assert_string_equal(reason_for(selection, "load_ops_ratio"), "");
 	for (size_t i = 0; i < selection->n_events; i++)
 		assert_null(strstr(selection->events[i]->name, "cache"));

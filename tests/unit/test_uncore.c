@@ -185,7 +185,8 @@ static void test_dozens_of_pmus_cost_little(void **state)
 	boot("", 2);
 	rig_start(NULL);
 
-	size_t descriptors = sim_stats(SIM_ALL_CPUS).descriptors, series = rig.now.count;
+	size_t descriptors = sim_stats(SIM_ALL_CPUS).descriptors,
+	       series = rig.now.count - rig_count("pmu_unavailable what=uncore");
 	uint64_t opens;
 
 	boot("hisi-ddr hisi-l3 smmuv3", 2);

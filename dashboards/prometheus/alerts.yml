@@ -8,9 +8,11 @@ groups:
           up
           and on (job, instance) (
             instance:pmu_last_counted:timestamp > time() - 86400
-            or instance:pmu_last_counted:timestamp and on (job, instance) up == 0)
+            or instance:pmu_last_counted:timestamp and on (job, instance) up == 0
+            or pmu_unavailable{what="hardware", reason="counters_taken"})
           unless on (job, instance) rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]) > 0
           unless on (job, instance) max_over_time(pmu_paused[5m]) == 1
+          unless on (job, instance) changes(process_start_time_seconds[5m]) >= 2
         for: 10m
         labels:
           severity: warning
@@ -22,7 +24,6 @@ groups:
       - alert: PmuCoverageLow
         expr: |
           instance_core:pmu_coverage:ratio_rate5m > 0 < 0.75
-          unless on (job, instance) max_over_time(pmu_paused[5m]) == 1
         for: 15m
         labels:
           severity: warning
@@ -35,7 +36,7 @@ groups:
 
       - alert: PmuCoreTypeNotCounted
         expr: |
-          max without (pmu, midr, table, platform, virtualized) (pmu_info{core!=""})
+          max without (pmu, midr, table, platform, model, virtualized) (pmu_info{core!=""})
           unless on (job, instance, core) rate(pmu_event_counted_seconds_total{event="cpu_cycles"}[5m]) > 0
           and on (job, instance) rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]) > 0
         for: 10m
@@ -46,19 +47,17 @@ groups:
           description: >-
             Its other cores are counted, so its numbers describe only a part of it. Run pmuctl doctor on the host.
 
-      # One counter gives cycles, and no metric.
       - alert: PmuMetricsLost
         expr: |
-          max without (pmu) (pmu_counters{core!=""}) == 1
-          unless on (job, instance) pmu_paused == 1
+          count without (pmu, what, reason) (pmu_unavailable{core!="", reason="counters_taken"})
+          and on (job, instance, core) rate(pmu_event_counted_seconds_total{event="cpu_cycles"}[5m]) > 0
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} counts only cycles on {{ $labels.core }}"
+          summary: "{{ $labels.instance }} has lost {{ $value }} metrics on {{ $labels.core }}"
           description: >-
-            Another program has pinned the other counters, so IPC and all other metrics are gone. Run pmuctl
-            doctor on the host.
+            Another program has pinned the counters that they need. Run pmuctl doctor on the host.
 
       - alert: PmuPausedTooLong
         expr: pmu_paused == 1

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from . import vocabulary
 from .grafana import Json, Row, choice, dashboard, menu, textbox
-from .panels import HERTZ, IPC, MPKI, SHARE, Help, Looks, Query, Steps, Unit, graph, stat, table
+from .panels import HERTZ, IPC, MPKI, SHARE, Help, Query, Steps, Unit, graph, in_words, stat, table
 from .promql import CYCLES, INSTRUCTIONS, change, divide, effective_hertz, metric, select, total
 
 EACH_STEP, WHOLE_RANGE = "[$__rate_interval]", "[$__range]"
-NO_REQUESTS = "Name a request counter above. Its host label must match the exporter's instance, port aside."
+NO_REQUESTS = "No host has both a PMU and the request counter named above."
 COST_STEPS: Steps = ((None, "green"), (-0.05, "text"), (0.05, "red"))
 
 
@@ -83,12 +83,11 @@ def pair(title: str, help: Help, unit: Unit, measure: Measure, steps: Steps = ()
 def every_metric(title: str, unit: Unit, suffix: str) -> Json:
     names = [name for name in vocabulary.METRICS if name.endswith(suffix)]
     a, b = (metric(side.scope, *names, by="metric", span=WHOLE_RANGE + side.offset) for side in (A, B))
-    titles = {name: {"text": vocabulary.METRICS[name].title} for name in names}
     return table(title, Help("Each metric over the whole range, from the cores that have it.",
                              f"what has grown most, if it is also high: {vocabulary.limits(*names)}",
-                             "open one of B's hosts in Host, whose panels give a remedy for each."),
+                             "open one of B's hosts in Host, whose panels give a remedy for each.", vocabulary.NOT_COUNTED),
                  ["metric"], Query("Change", change(a, b), SHARE), Query("A", a, unit), Query("B", b, unit),
-                 looks=[Looks("metric", {"mappings": [{"type": "value", "options": titles}]})])
+                 looks=[in_words("metric", {name: vocabulary.METRICS[name].title for name in names}, 170)])
 
 
 def topdown(side: Side) -> Json:

@@ -2,16 +2,17 @@
 import dataclasses
 from collections.abc import Sequence
 
-from . import vocabulary
-from .grafana import Json, Row, choice, dashboard
-from .panels import HERTZ, IPC, MPKI, SHARE, Help, Query, graph, stat, table
+from . import rules, vocabulary
+from .grafana import Json, Row, choice, dashboard, host_link
+from .panels import HERTZ, IPC, MPKI, SHARE, Help, Looks, Query, graph, in_words, stat, table
 from .promql import CORES, JOBS, change, divide, one_of, select, total
 
 SCOPE = f"{JOBS}, {CORES}"
 LAST_WEEK = " offset 1w"
 HOST = "job, instance, core"
 MOST_ROWS = 20  # the recording rules keep as many outliers for each job and core
-NO_RULES = "No data. Are the recording rules loaded? See the top of this page."
+LOSSES = one_of("metric", "kernel_cycles_ratio", *vocabulary.TOPDOWN[1:], *vocabulary.STALLS)
+NO_RULES = "No host has counted for 5 minutes, or the recording rules are not loaded."
 
 
 def ratio(names: Sequence[str], by: str, offset: str = "") -> str:
@@ -36,17 +37,50 @@ def status() -> list[Json]:
     return [
         stat("Recording rules",
              Help("This dashboard reads recording rules, so that it stays quick on a large fleet.",
-                  "anything but Loaded: the panels below are then empty.",
+                  "anything but Loaded: the other panels are then empty.",
                   "add dashboards/prometheus/recording-rules.yml to rule_files in prometheus.yml, and reload "
-                  "Prometheus."),
+                  "Prometheus.", "The query failed"),
              "none", Query("Rules", "2 * group(job:pmu_hosts:count) or group(pmu_hardware_available) "
                                     "or vector(0)"),
              words={2: ("Loaded", "green"), 1: ("Not loaded: add recording-rules.yml to rule_files", "red"),
                     0: ("This data source scrapes no pmu-exporter", "red")}),
         stat("Hosts", Help("Hosts of these jobs that answer scrapes.", "fewer than you run.",
-                           "open Exporter health."),
+                           "open Exporter health.", "None"),
              "none", Query("Hosts", total(select("job:pmu_hosts:count", JOBS)))),
+        stat("Cycles lost", Help("What the bottlenecks above cost, on all hosts together.",
+                                 "a rise with the same work.", "start with the first host above.", "None"),
+             HERTZ, Query("Lost", total(select("job_core:pmu_lost_cycles:rate5m", SCOPE)))),
     ]
+
+
+def bottlenecks() -> Json:
+    key, lost = f"{HOST}, bottleneck", select(rules.LOST_CYCLES, SCOPE)
+    problems = select(rules.BOTTLENECK, SCOPE, one_of("bottleneck", *vocabulary.PROBLEMS))
+    # Without stall events, a verdict has no measure.
+    chosen = f"topk({MOST_ROWS}, {lost} or 0 * {problems})"
+
+    def own(vector: str) -> str:
+        return f"max by ({key}) (({vector}) and {chosen})"
+
+    def beside(vector: str) -> str:
+        return f"max by ({key}) (({chosen}) * 0 + {rules.SAME_CORE} group_left () ({vector}))"
+
+    share = (f"{select(rules.HIGH, SCOPE, one_of('metric', 'kernel_cycles_ratio'))} "
+             f"or {rules.SAME_CORE} {select(rules.LARGEST_LOSS, SCOPE)}")
+    verdict = in_words("bottleneck", vocabulary.VERDICTS, 170)
+    return table("Hosts that lose the most cycles",
+                 Help("Each host with a bottleneck, by the rules of pmuctl top over 5 minutes. It loses the "
+                      "largest share of top-down, or of stalled cycles, or the kernel's share.",
+                      "any host whose bottleneck is new.",
+                      "click the bottleneck for the host's workloads, or its name for the host.",
+                      "No host has a bottleneck, or the recording rules are not loaded."),
+                 ["instance", "bottleneck", "job", "core"], Query("Cycles lost", own(lost), HERTZ),
+                 Query("Share lost", beside(share), SHARE),
+                 Query("Give or take", beside(f"{select(rules.MARGIN, SCOPE, LOSSES)} and ({share})"), SHARE),
+                 Query("IPC", beside(select(rules.VALUE, SCOPE, one_of("metric", "ipc"))), IPC),
+                 Query("Since", own(f"1000 * {select(rules.SINCE, SCOPE)}"), "dateTimeAsIso"),
+                 looks=[verdict, Looks("bottleneck", {"links": [host_link("pmu-workloads")]}),
+                        Looks("Since", {"custom.width": 170})])
 
 
 def outliers() -> Json:
@@ -84,11 +118,12 @@ def last_week() -> Json:
                  Query("IPC", ratio(["ipc"], "job, core"), IPC),
                  Query("IPC a week ago", ratio(["ipc"], "job, core", LAST_WEEK), IPC),
                  *(Query(f"{vocabulary.METRICS[name].title} change", grown(name), SHARE)
-                   for name in (*vocabulary.STALLS, "llc_read_mpki")), ascending=True)
+                   for name in (*vocabulary.STALLS, "llc_read_mpki")), ascending=True,
+                 looks=[Looks("IPC a week ago", {"noValue": "Not recorded then"})])
 
 
 def memory() -> list[Json]:
-    help = Help(*vocabulary.BANDWIDTH, vocabulary.NEEDS_UNCORE)
+    help = Help(*vocabulary.BANDWIDTH, "It needs pmu-exporter --uncore, and the recording rules.")
     by_job = select("job:pmu_memory_bytes:rate5m", JOBS)
     by_host = select("instance:pmu_memory_bytes:rate5m", JOBS)
     return [graph("Memory bandwidth by job", help, "Bps",
@@ -105,9 +140,11 @@ def build() -> Json:
                   *now_and_then("{{core}}", hertz(), hertz(LAST_WEEK)))
     topdown = vocabulary.topdown("Top-down: $core", lambda names: ratio(names, "metric"))
     topdown |= {"repeat": "core", "repeatDirection": "h", "maxPerRow": 3}
-    topdown["fieldConfig"]["defaults"]["noValue"] = "This core counts no stalls, or the rules are not loaded."
+    topdown["fieldConfig"]["defaults"]["noValue"] = "No host counts top-down or stalls, or the rules are not loaded."
     return dashboard(
-        "pmu-fleet", "How well the fleet's cores run, which hosts stand out, and what changed in a week.",
+        "pmu-fleet", "Which hosts lose cycles, to what and since when, and what changed in a week.",
         [choice("job", "Job", "pmu_info", "job"), choice("core", "Core", select("pmu_info", JOBS), "core")],
-        [Row("Fleet", [status(), [ipc, clock], [outliers()]]), Row("Where the cycles go", [[topdown]]),
-         Row("A week ago", [[last_week()]]), Row("Memory", [memory()])], span="6h")
+        [Row("Fleet", [[bottlenecks()], status(), [ipc, clock], [outliers()]]), Row("Where the cycles go", [[topdown]]),
+         Row("A week ago", [[last_week()]]), Row("Memory", [memory()])], span="6h",
+        marks={change: select("job:pmu_changed_hosts:count", JOBS, one_of("change", change))
+               for change in rules.changes("", "")})

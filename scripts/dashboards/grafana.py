@@ -12,11 +12,11 @@ SCHEMA_VERSION = 39  # Grafana 10.4; later ones upgrade it on load
 ON_TIME_RANGE_CHANGE, NATURAL_ORDER, SHARED_CROSSHAIR = 2, 7, 1
 
 TITLES = {"pmu-fleet": "Fleet", "pmu-compare": "Compare", "pmu-host": "Host", "pmu-workloads": "Workloads",
-          "pmu-memory-latency": "Memory latency", "pmu-health": "Exporter health"}
+          "pmu-metric": "Metric", "pmu-memory-latency": "Memory latency", "pmu-health": "Exporter health"}
 
 # The variables that a link may carry to each dashboard. Host shows one host, so it cannot take "All".
 CARRIED = {"pmu-fleet": ["job"], "pmu-workloads": ["job", "instance"],
-           "pmu-memory-latency": ["job", "instance"], "pmu-health": ["job"]}
+           "pmu-metric": ["job", "instance"], "pmu-memory-latency": ["job", "instance"], "pmu-health": ["job"]}
 
 
 @dataclass
@@ -84,11 +84,20 @@ def lay_out(rows: Sequence[Row]) -> list[Json]:
     return panels
 
 
+def annotation(change: str, expression: str) -> Json:
+    colour = {"restart": "red", "reload": "blue", "pause": "orange"}[change]
+    return {"name": f"{change.capitalize()}s", "datasource": DATASOURCE, "enable": True, "iconColor": colour,
+            "target": {"refId": "Anno", "expr": expression}, "titleFormat": change.capitalize(),
+            "textFormat": "{{job}} {{instance}}"}
+
+
 def dashboard(uid: str, description: str, variables: Sequence[Json], rows: Sequence[Row],
-              span: str = "1h") -> Json:
+              span: str = "1h", marks: dict[str, str] | None = None) -> Json:
+    """`marks` are queries for the times of each kind of change, which Grafana draws on every graph."""
     source = {"type": "datasource", "name": "datasource", "label": "Data source", "query": "prometheus"}
     return {"uid": uid, "title": f"PMU / {TITLES[uid]}", "description": description, "tags": ["pmu-exporter"],
             "schemaVersion": SCHEMA_VERSION, "editable": True, "graphTooltip": SHARED_CROSSHAIR,
             "time": {"from": f"now-{span}", "to": "now"}, "refresh": "1m",
             "links": navigation(uid, variables), "templating": {"list": [source, *variables]},
+            "annotations": {"list": [annotation(*mark) for mark in (marks or {}).items()]},
             "panels": lay_out(rows)}

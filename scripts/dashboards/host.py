@@ -1,22 +1,35 @@
 """Host: one row for each core type, in the order of Arm's top-down method."""
+from dataclasses import replace
+
 from . import vocabulary
 from .grafana import Json, Row, choice, dashboard
-from .panels import HERTZ, IPC, MPKI, SHARE, Help, Query, graph, heat_map, stat
-from .promql import CORES, CYCLES, INSTRUCTIONS, divide, effective_hertz, metric, rate, select
+from .panels import HERTZ, IPC, MPKI, SHARE, Help, Looks, Query, Unit, banded, graph, heat_map, stat, table
+from .promql import CORES, CYCLES, INSTRUCTIONS, divide, effective_hertz, margin, metric, one_of, rate, select
+from .rules import changes
+from .vocabulary import NOT_COUNTED
 
 HOST = 'job="$job", instance="$instance"'
 SCOPE = f"{HOST}, {CORES}"
+HIT_RATIOS = {"system_cache_hit_ratio": "System cache", "l3_hit_ratio": "L3", "smmu_tlb_hit_ratio": "SMMU"}
+NO_ANSWER = "This host does not answer scrapes."
+
+
+def with_bands(title: str, help: Help, unit: Unit, *names: str) -> Json:
+    value = metric(SCOPE, *names, by="metric")
+    bands, looks = banded("{{metric}}", value, margin(f"{SCOPE}, {one_of('metric', *names)}", "metric"),
+                          {name: vocabulary.METRICS[name].colour for name in names})
+    return graph(title, replace(help, shows=f"{help.shows} The band is the 95% interval."), unit,
+                 Query("{{metric}}", value), *bands, looks=[*vocabulary.looks(names), *looks])
 
 
 def metrics(title: str, shows: str, remedy: str, *names: str) -> Json:
-    return graph(title, Help(shows, vocabulary.limits(*names), remedy, "This core does not count it."),
-                 MPKI if names[0].endswith("mpki") else SHARE,
-                 Query("{{metric}}", metric(SCOPE, *names, by="metric")), looks=vocabulary.looks(names))
+    return with_bands(title, Help(shows, vocabulary.limits(*names), remedy, NOT_COUNTED),
+                      MPKI if names[0].endswith("mpki") else SHARE, *names)
 
 
 def overview() -> list[Json]:
     return [vocabulary.topdown("Top-down", lambda names: metric(SCOPE, *names, by="metric")),
-            graph("IPC", vocabulary.IPC_HELP, IPC, Query("IPC", metric(SCOPE, "ipc"))),
+            with_bands("IPC", vocabulary.IPC_HELP, IPC, "ipc"),
             graph("Effective GHz", vocabulary.HERTZ_HELP, HERTZ, Query("Mean CPU", effective_hertz(SCOPE)))]
 
 
@@ -41,15 +54,15 @@ def causes() -> list[Json]:
 def by_cpu() -> list[Json]:
     cycles, instructions = (rate("pmu_cpu_events_total", SCOPE, event, by="cpu")
                             for event in (CYCLES, INSTRUCTIONS))
-    needs = "It is empty with --per-cpu=none."
+    needs = "No hardware event is counted here, or pmu-exporter has --per-cpu=none."
     return [
-        heat_map("Load by CPU", Help(f"Cycles a second on each CPU. {needs}",
+        heat_map("Load by CPU", Help("Cycles a second on each CPU.",
                                      "a few bright rows: one thread or interrupt is the limit.",
-                                     "spread the interrupts, or check the threads' affinity."),
+                                     "spread the interrupts, or check the threads' affinity.", needs),
                  HERTZ, Query("{{cpu}}", cycles), "CPU"),
-        heat_map("IPC by CPU", Help(f"Instructions per cycle on each CPU. {needs}",
+        heat_map("IPC by CPU", Help("Instructions per cycle on each CPU.",
                                     "dark rows that are bright in the load map: those CPUs are busy waiting.",
-                                    "see what runs there with pmuctl top, and whether its memory is remote."),
+                                    "see what runs there with pmuctl top, and whether its memory is remote.", needs),
                  "none", Query("{{cpu}}", divide(instructions, cycles)), "CPU"),
     ]
 
@@ -66,9 +79,9 @@ def memory() -> list[Json]:
               Help("Hits in the system cache, the L3 cache and the SMMU's TLB, where the host counts them.",
                    "a fall while memory traffic grows: the working sets no longer fit together.",
                    "find the cause in Workloads. For the SMMU, use larger DMA mappings.",
-                   vocabulary.NEEDS_UNCORE), SHARE,
-              Query("{{metric}}", metric(HOST, "system_cache_hit_ratio", "l3_hit_ratio", "smmu_tlb_hit_ratio",
-                                         by="metric"))),
+                   "No such PMU is counted. It takes pmu-exporter --uncore, and most guests have none."), SHARE,
+              Query("{{metric}}", metric(HOST, *HIT_RATIOS, by="metric")),
+              looks=[Looks(name, {"displayName": title}) for name, title in HIT_RATIOS.items()]),
     ]
 
 
@@ -76,26 +89,36 @@ def kernel() -> list[Json]:
     return [
         graph("Cycles in the kernel",
               Help("The share of cycles that the kernel takes.", vocabulary.limits("kernel_cycles_ratio"),
-                   "fewer system calls, page faults and context switches; perf top shows which."), SHARE,
+                   "fewer system calls, page faults and context switches; perf top shows which.", NOT_COUNTED), SHARE,
               Query("{{core}}", metric(SCOPE, "kernel_cycles_ratio", by="core"))),
         graph("Switches and faults",
               Help("The kernel's own events, which a host without a PMU has too.",
                    "steady major faults, or a rise in the others with no more work.",
-                   "more memory for major faults; fewer threads, or pinning, for switches and migrations."),
+                   "more memory for major faults; fewer threads, or pinning, for switches and migrations.", NO_ANSWER),
               "cps", Query("{{event}}", rate("pmu_events_total", HOST, 'pmu="software"', by="event"))),
     ]
 
 
+def unavailable() -> Json:
+    missing = vocabulary.with_fix(select("pmu_unavailable", HOST))
+    return table("Not served", Help("What this host was asked for and does not serve.",
+                                    "anything that its core could count.", "the fix beside it.", "Nothing"),
+                 ["what", "reason", "fix"], Query("Core types", f"count by (what, reason, fix) ({missing})", "none"),
+                 looks=[vocabulary.fix_column()], height=6)
+
+
 def identity() -> list[Json]:
+    taken = select("pmu_unavailable", HOST, 'reason="counters_taken"')
     return [
         stat("Hardware events", Help("Whether this host's PMU is counted.", "anything but Counted.",
-                                     "run pmuctl doctor on the host."), "none",
-             Query("State", f"2 * max({select('pmu_paused', HOST)} == 1) "
+                                     "run pmuctl doctor on the host.", NO_ANSWER), "none",
+             Query("State", f"2 * max({select('pmu_paused', HOST)} == 1) or 3 * max({taken}) "
                             f"or max({select('pmu_hardware_available', HOST)})"),
-             words={0: ("Not available", "red"), 1: ("Counted", "green"), 2: ("Paused", "orange")}),
+             words={0: ("Not available", "red"), 1: ("Counted", "green"), 2: ("Paused", "orange"),
+                    3: ("Taken by another program", "red")}),
         stat("Platform", Help("The machine's model, and its kinds of core.",
                               "not the model that you expect, or a core that is only a number.",
-                              "see pmuctl list cpus. An unknown core gets only the architecture's events."),
+                              "see pmuctl list cpus. An unknown core gets only the architecture's events.", NO_ANSWER),
              "none", Query("{{platform}} {{core}}", f"max by (platform, core) ({select('pmu_info', HOST)})"),
              text="name"),
     ]
@@ -108,4 +131,5 @@ def build() -> Json:
          choice("instance", "Host", 'pmu_info{job="$job"}', "instance", many=False),
          choice("core", "Core", select("pmu_info", HOST), "core")],
         [Row("Host", [identity()]), Row("$core", [overview(), causes(), by_cpu()], repeat="core"),
-         Row("Memory", [memory()]), Row("Kernel", [kernel()])])
+         Row("Memory", [memory()]), Row("Kernel", [kernel()]), Row("What is missing", [[unavailable()]])],
+        marks=changes(HOST, "$__rate_interval"))

@@ -5,7 +5,7 @@ from .promql import HOSTS, JOBS, divide, rate, select
 
 CYCLES: Unit = "suffix:cycles"
 SCOPE = f'{HOSTS}, operation="$operation"'
-NEEDS_SPE = "No samples. Start pmu-exporter with --spe, on bare metal."
+NEEDS_SPE = "No samples of this kind. It takes pmu-exporter --spe, on bare metal."
 NEARER = "a denser data layout, prefetching, or NUMA pinning. pmuctl spe report names the instructions."
 
 TOTAL = Help("Operations a second by their cycles from dispatch to completion. Loads form a band for each "
@@ -35,10 +35,10 @@ def distribution() -> list[list[Json]]:
                     NEEDS_SPE), CYCLES, *percentiles, Query("Mean", mean, dashed=True))],
         [latency_map("issue", Help("Cycles from dispatch to issue: the wait for operands or a free unit.",
                                    "as long as total latency: each operation waits for the one before.",
-                                   "shorter chains of pointers, or several chains at once.")),
+                                   "shorter chains of pointers, or several chains at once.", NEEDS_SPE)),
          latency_map("translation", Help("Cycles to translate the data address. Branches have none.",
                                          "a band above 30 cycles, which is page table walks.",
-                                         "huge pages."))],
+                                         "huge pages.", NEEDS_SPE))],
     ]
 
 

@@ -8,11 +8,13 @@ from .grafana import DATASOURCE, Json, host_link
 
 # Grafana's ids. A "suffix:" unit is shown as it is written.
 Unit = Literal["none", "short", "string", "percentunit", "s", "bytes", "Bps", "cps", "hertz",
-               "suffix:IPC", "suffix:MPKI", "suffix:cycles"]
+               "dateTimeAsIso", "suffix:IPC", "suffix:MPKI", "suffix:cycles"]
 IPC: Unit = "suffix:IPC"
 MPKI: Unit = "suffix:MPKI"
 SHARE: Unit = "percentunit"
 HERTZ: Unit = "hertz"
+
+LABEL_WIDTHS = {"cgroup": 380, "what": 260, "platform": 170}  # Grafana shares the rest out evenly
 
 Steps = Sequence[tuple[float | None, str]]  # from which value on, which colour
 
@@ -22,7 +24,7 @@ class Help:
     shows: str
     bad: str
     remedy: str
-    when_empty: str = ""
+    when_empty: str
 
     def __str__(self) -> str:
         return f"{self.shows}\n\n**Bad:** {self.bad}\n\n**Try:** {self.remedy}"
@@ -81,21 +83,26 @@ def query_overrides(queries: Sequence[Query]) -> list[Json]:
 
 def panel(kind: str, title: str, help: Help, height: int, defaults: Json, overrides: list[Json],
           **members: object) -> Json:
-    if help.when_empty:
-        defaults = {**defaults, "noValue": help.when_empty}
+    defaults = {**defaults, "noValue": help.when_empty}
     return {"type": kind, "title": title, "description": str(help), "datasource": DATASOURCE,
             "gridPos": {"h": height}, "fieldConfig": {"defaults": defaults, "overrides": overrides},
             **members}
 
 
 def graph(title: str, help: Help, unit: Unit, *queries: Query, stacked: bool = False,
-          looks: Sequence[Looks] = (), link: str = "") -> Json:
+          looks: Sequence[Looks] = (), link: str = "", signed: bool = False) -> Json:
     """`link` is a dashboard that a click opens at the series' job and instance."""
     custom: Json = {"drawStyle": "line", "lineWidth": 1, "fillOpacity": 70 if stacked else 0,
                     "showPoints": "never", "stacking": {"mode": "normal" if stacked else "none"}}
-    defaults: Json = {"unit": unit, "min": 0, "color": {"mode": "palette-classic"}, "custom": custom}
-    if stacked and unit == SHARE:
-        custom["axisSoftMax"] = 1
+    defaults: Json = {"unit": unit, "color": {"mode": "palette-classic"}, "custom": custom}
+    if signed:
+        custom["axisSoftMin"] = 0
+    else:
+        defaults["min"] = 0
+    if unit == SHARE and stacked:
+        defaults["max"] = 1
+    elif unit == SHARE:
+        custom["axisSoftMax"] = 0.01  # for a line at 0, Grafana's axis would run to 10,000%
     if link:
         defaults["links"] = [host_link(link, "__field.labels")]
     overrides = query_overrides(queries) + [override("byName", one.name, one.properties) for one in looks]
@@ -103,6 +110,31 @@ def graph(title: str, help: Help, unit: Unit, *queries: Query, stacked: bool = F
                  options={"legend": {"showLegend": True, "displayMode": "list", "placement": "bottom",
                                      "calcs": []},
                           "tooltip": {"mode": "multi", "sort": "desc"}})
+
+
+def fixed_colour(colour: str) -> Json:
+    return {"color": {"mode": "fixed", "fixedColor": colour}}
+
+
+def banded(legend: str, value: str, margin: str, colours: dict[str, str],
+           signed: bool = False) -> tuple[list[Query], list[Looks]]:
+    """The queries and looks of a band of +/- `margin` around each series, which `colours` has by name."""
+    low = f"{value} - {margin}" if signed else f"clamp_min({value} - {margin}, 0)"
+    looks = []
+    for name, colour in colours.items():
+        edge = fixed_colour(colour) | {"custom.lineWidth": 0,
+                                       "custom.hideFrom": {"legend": True, "tooltip": False, "viz": False}}
+        looks += [Looks(f"{name}, at least", edge),
+                  Looks(f"{name}, at most", edge | {"custom.fillBelowTo": f"{name}, at least",
+                                                    "custom.fillOpacity": 25})]
+    return [Query(f"{legend}, at least", low), Query(f"{legend}, at most", f"{value} + {margin}")], looks
+
+
+def in_words(label: str, words: dict[str, str], width: int = 0) -> Looks:
+    """For a column of labels, each shown as its words."""
+    options = {value: {"text": text} for value, text in words.items()}
+    return Looks(label, {"mappings": [{"type": "value", "options": options}]}
+                 | ({"custom.width": width} if width else {}))
 
 
 def stat(title: str, help: Help, unit: Unit, *queries: Query, steps: Steps = ((None, "text"),),
@@ -121,11 +153,14 @@ def stat(title: str, help: Help, unit: Unit, *queries: Query, steps: Steps = ((N
 
 
 def table(title: str, help: Help, labels: Sequence[str], *columns: Query, ascending: bool = False,
-          links: Sequence[str] = ("pmu-host",), looks: Sequence[Looks] = ()) -> Json:
+          links: Sequence[str] = ("pmu-host",), looks: Sequence[Looks] = (), height: int = 9) -> Json:
     """Joins columns on `labels`, which each must have, and sorts by the first. A host's name has `links`."""
     values = [f"Value #{letter}" for letter in string.ascii_uppercase[:len(columns)]]
     headings = dict(zip(values if len(columns) > 1 else ["Value"], (column.name for column in columns)))
-    overrides = [override("byName", one.name, one.properties) for one in looks]
+    overrides = [override("byRegexp", ".*", {"noValue": "-"}),  # the help's is for an empty table
+                 *(override("byName", name, {"custom.width": LABEL_WIDTHS[name]})
+                   for name in labels if name in LABEL_WIDTHS),
+                 *(override("byName", one.name, one.properties) for one in looks)]
     for column in columns:
         properties = in_unit(column.unit)
         if column.unit in (IPC, MPKI):
@@ -139,9 +174,7 @@ def table(title: str, help: Help, labels: Sequence[str], *columns: Query, ascend
     order = {name: place for place, name in enumerate([*labels, *headings])}
     defaults = {"unit": "string", "custom": {"align": "auto", "cellOptions": {"type": "auto"},
                                              "inspect": False, "minWidth": 90}}
-    if help.when_empty:  # it is for the empty table, not for each empty cell
-        overrides.append(override("byRegexp", ".*", {"noValue": "-"}))
-    return panel("table", title, help, 9, defaults, overrides,
+    return panel("table", title, help, height, defaults, overrides,
                  targets=targets(columns, instant=True, form="table"),
                  transformations=[{"id": "merge", "options": {}},
                                   {"id": "organize", "options": {"excludeByName": {"Time": True},

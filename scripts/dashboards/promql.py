@@ -3,6 +3,7 @@
 JOBS = 'job=~"$job"'
 HOSTS = f'{JOBS}, instance=~"$instance"'
 CORES = 'core=~"$core"'
+WHOLE_COVERAGE = 0.98
 CYCLES, INSTRUCTIONS = 'event="cpu_cycles"', 'event="inst_retired"'
 
 
@@ -33,10 +34,19 @@ def metric(scope: str, *names: str, by: str = "", span: str = "[$__rate_interval
                     for part in ("numerator", "denominator")))
 
 
+def margin(scope: str, by: str = "") -> str:
+    """Half of a ratio's 95% interval."""
+    variance, denominator = (total(f"increase({select(f'pmu_metric_{part}_total', scope)}[$__rate_interval])", by)
+                             for part in ("variance", "denominator"))
+    return divide(f"1.96 * sqrt({variance})", denominator)
+
+
 def effective_hertz(scope: str, offset: str = "") -> str:
-    """Cycles a second on the mean CPU. CPUs that give no cycles, as while paused, are left out."""
-    cycles = f"rate({select('pmu_events_total', scope, CYCLES)}[$__rate_interval]{offset})"
-    return divide(total(cycles), total(f"{select('pmu_cpus', scope)}{offset} and ignoring (event) {cycles}"))
+    """Cycles a second on the mean CPU, of those that were counted for the whole interval."""
+    cycles, seconds = (f"rate({select(name, scope, CYCLES)}[$__rate_interval]{offset})"
+                       for name in ("pmu_events_total", "pmu_event_counted_seconds_total"))
+    cpus = f"{select('pmu_cpus', scope)}{offset} < ignoring (event) {seconds} / {WHOLE_COVERAGE}"
+    return divide(total(f"{cycles} and ignoring (event) {cpus}"), total(cpus))
 
 
 def change(before: str, after: str) -> str:

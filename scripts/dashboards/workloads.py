@@ -1,14 +1,17 @@
 """Workloads: the cgroups that suffer, and those that cause it."""
+from dataclasses import replace
+
 from . import vocabulary
 from .grafana import Json, Row, choice, dashboard, textbox
 from .panels import HERTZ, IPC, MPKI, SHARE, Help, Query, Unit, graph, table
 from .promql import CYCLES, HOSTS, INSTRUCTIONS, JOBS, divide, one_of, rate, select
+from .rules import changes
 
 KEY = "job, instance, cgroup"
 STALLS = 'event="stall_backend"'
 MISSES = one_of("event", "ll_cache_miss_rd", "l3d_cache_refill", "l2d_cache_refill")  # a core serves one
 MOST_ROWS, MOST_LINES = 20, 10
-NEEDS_CGROUPS = "No cgroup is counted, or the core lacks this event. Start pmu-exporter with --cgroups."
+NEEDS_CGROUPS = "No cgroup matches. It takes pmu-exporter --cgroups, and a PMU with this event."
 
 VICTIMS = Help("The cgroups that lose the most cycles a second to backend stalls.",
                f"{vocabulary.limits('backend_stall_ratio')} A cgroup that stalls more than it did, with no "
@@ -64,16 +67,17 @@ def build() -> Json:
     stalled = Query("Backend stalls", divide(stalls, cycles), SHARE, vocabulary.steps("backend_stall_ratio"))
     return dashboard(
         "pmu-workloads", "Which services and pods lose cycles, and which ones cause it.",
-        [choice("job", "Job", "pmu_cgroups_available", "job"),
-         choice("instance", "Host", select("pmu_cgroups_available", JOBS), "instance"),
+        [choice("job", "Job", "pmu_info", "job"),
+         choice("instance", "Host", select("pmu_info", JOBS), "instance"),
          textbox("cgroup", "Path contains", "A regular expression for a part of the cgroup's path.", "")],
         [Row("Victims", [
             [ranking("Cycles lost to stalls", VICTIMS, Query("Cycles lost", stalls, HERTZ), stalled, ipc,
                      mpki)],
             [history("Cycles lost over time", VICTIMS, HERTZ, stalls, STALLS),
-             history("IPC of the same cgroups", vocabulary.IPC_HELP, IPC, ipc.expression, STALLS)]]),
+             history("IPC of the same cgroups", replace(vocabulary.IPC_HELP, when_empty=NEEDS_CGROUPS),
+                     IPC, ipc.expression, STALLS)]]),
          Row("Causes", [
              [ranking("Last-level misses", CAUSES, Query("Misses", misses, "cps"), mpki, ipc,
                       Query("Cycles", cycles, HERTZ))],
              [history("Last-level misses over time", CAUSES, "cps", misses, MISSES)]]),
-         Row("Hosts", [context()])])
+         Row("Hosts", [context()])], marks=changes(HOSTS, "$__rate_interval"))

@@ -65,6 +65,9 @@ tests:
   - name: coverage is low only when counters are held, not when CPUs go offline or the PMU is lent
     interval: 1m
     input_series:
+      - {series: 'pmu_hardware_available{job="j", instance="shared"}', values: 1x40}
+      - {series: 'pmu_hardware_available{job="j", instance="offline"}', values: 1x40}
+      - {series: 'pmu_hardware_available{job="j", instance="lent"}', values: 1x40}
       - {series: 'pmu_cpus{job="j", instance="shared", core="c"}', values: 4x40}
       - series: pmu_event_counted_seconds_total{job="j", instance="shared", core="c", event="cpu_cycles"}
         values: 0+120x40

@@ -9,7 +9,11 @@ import type * as timeseries
 // JSON holds the strings of an enum, not its members.
 type Json<T> = T extends string ? `${T}` : T extends object ? { [K in keyof T]: Json<T[K]> } : T;
 
-export type Dashboard = Json<schema.Dashboard>;
+// The schema leaves an annotation's query and texts to its data source.
+type Annotation = Omit<schema.AnnotationQuery, 'target'> &
+  { target: { refId: string; expr: string }; titleFormat: string; textFormat: string };
+
+export type Dashboard = Json<Omit<schema.Dashboard, 'annotations'> & { annotations: { list: Annotation[] } }>;
 
 // Dashboard takes any object for the parts below, since they depend on the kind of panel.
 export type Options = Json<{

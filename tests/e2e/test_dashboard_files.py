@@ -18,7 +18,7 @@ from support import grafana, paths, process
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 BUILT_IN = {"__rate_interval", "__range", "__interval", "__url_time_range", "__data", "__field"}
 # Of the ids in @grafana/data, those in use. Grafana shows an unknown one as it is written, with no error.
-UNITS = {"none", "short", "string", "percentunit", "s", "bytes", "Bps", "cps", "hertz"}
+UNITS = {"none", "short", "string", "percentunit", "s", "bytes", "Bps", "cps", "hertz", "dateTimeAsIso"}
 
 each_dashboard = pytest.mark.parametrize("dashboard", grafana.DASHBOARDS.values(), ids=grafana.DASHBOARDS)
 
@@ -44,11 +44,12 @@ def generator(*arguments):
 
 def test_the_json_is_what_the_generator_makes(tmp_path):
     generator("-m", "dashboards", tmp_path)
-    difference = process.run("diff", "-r", grafana.FOLDER, tmp_path, status=None).stdout
+    difference = process.run("diff", "-r", "-xalerts.yml", "-xprovisioning", grafana.FOLDER.parent, tmp_path,
+                             status=None).stdout
     assert not difference, "change scripts/dashboards/, and run `make dashboards`"
     assert {name: dashboard["uid"] for name, dashboard in grafana.DASHBOARDS.items()} == \
         {f"pmu-{name}": f"pmu-{name}"
-         for name in ("fleet", "compare", "host", "workloads", "memory-latency", "health")}
+         for name in ("fleet", "compare", "host", "workloads", "metric", "memory-latency", "health")}
 
 
 @each_dashboard
@@ -89,7 +90,8 @@ def test_windows_follow_the_step_and_ratios_come_from_counters(dashboard):
 def test_panels_have_units_and_say_what_is_bad_and_what_to_try(dashboard):
     for panel in grafana.panels(dashboard):
         assert panel["fieldConfig"]["defaults"]["unit"]
-        assert all(unit in UNITS or str(unit).startswith("suffix:") for unit in members(panel, "unit"))
+        assert all(unit in UNITS or str(unit).startswith("suffix:")
+                   for unit in members([panel["fieldConfig"], panel["options"]], "unit"))
         assert re.fullmatch(r".{20,}\n\n\*\*Bad:\*\* .+\n\n\*\*Try:\*\* .+", panel["description"])
         if panel["type"] == "table":
             with_unit = {override["matcher"]["options"] for override in panel["fieldConfig"]["overrides"]
@@ -124,7 +126,8 @@ def test_links_resolve(dashboard):
 def test_fleet_reads_rules_and_graphs_no_series_by_host():
     groups = yaml.safe_load((paths.ROOT / "dashboards/prometheus/recording-rules.yml").read_text())
     recorded = set(members(groups, "record"))
-    _, *panels = grafana.panels(grafana.DASHBOARDS["pmu-fleet"])  # the first says whether they are loaded
+    panels = [panel for panel in grafana.panels(grafana.DASHBOARDS["pmu-fleet"])
+              if panel["title"] != "Recording rules"]
     for target in itertools.chain(*members(panels, "targets")):
         names = set(re.findall(r"([\w:]+)\{", target["expr"]))
         assert names and names <= recorded
@@ -159,7 +162,7 @@ def faulty_dashboards():
 
 
 def test_the_dashboards_have_grafanas_types():
-    tools, faulty = paths.built("grafana-types/done").parent, faulty_dashboards()
+    tools, faulty = paths.built("grafana/installed").parent, faulty_dashboards()
     with tempfile.TemporaryDirectory(dir=tools) as folder:
         shutil.copy(paths.ROOT / "tests/dashboards/grafana-types.ts", folder)
         for name, dashboard in {**grafana.DASHBOARDS, **faulty}.items():
@@ -168,3 +171,10 @@ def test_the_dashboards_have_grafanas_types():
                              "--module", "preserve", "--lib", "es2020", *os.listdir(folder), cwd=folder,
                              status=None).stdout
     assert set(re.findall(r"^(?:(\S+)\.ts\(.*?\): )?error TS", report, re.M)) == faulty.keys(), report
+
+
+def test_each_reason_of_the_daemon_has_a_fix_and_a_line_in_the_manual():
+    reasons = set(re.findall(r'^#define \w+ "(\w+)"', (paths.ROOT / "src/collect/unavailable.c").read_text(), re.M))
+    (fixes,), = members(grafana.panels(grafana.DASHBOARDS["pmu-host"])[-1], "mappings")
+    assert fixes["options"].keys() == reasons
+    assert reasons <= set(re.findall(r"^\| `(\w+)` \|", (paths.ROOT / "docs/metrics.md").read_text(), re.M))

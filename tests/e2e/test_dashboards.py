@@ -65,7 +65,7 @@ def on_host(view, fleet, name, **chosen):
 
 
 def empty_panels(view):
-    """Shows every panel, and returns the titles of those with a query that gave nothing."""
+    """Shows every panel, and returns the titles of those with a query that gave nothing, bar lists of faults."""
     empty = set()
     for panel in grafana.panels(view.dashboard):
         (view.table if panel["type"] == "table" else view.series)(panel["title"])
@@ -73,14 +73,15 @@ def empty_panels(view):
         assert all(abs(value) < float("inf") for result in results for _, value in result), panel["title"]
         if not all(results):
             empty.add(panel["title"])
-    return empty
+    return empty - {"Hosts to mend", "Not served"}
 
 
-@pytest.mark.parametrize("name", ["fleet", "compare", "workloads", "memory-latency", "health"])
+@pytest.mark.parametrize("name", ["fleet", "compare", "workloads", "metric", "memory-latency", "health"])
 def test_every_query_gives_data_with_the_defaults(view, name):
     shown = view(name)
     assert shown.options and all(shown.options.values())
-    assert empty_panels(shown) == set()
+    needs_detail = {"Workloads over time", "Workloads now"} if name == "metric" else set()
+    assert empty_panels(shown) == needs_detail
 
 
 @pytest.mark.parametrize("name", ["v2-a", "n1-a", "board", "guest"])
@@ -92,10 +93,10 @@ def test_every_query_of_host_gives_data_for_each_core(view, fleet, name):
         shown, truth = on_host(view, fleet, name, core=[run.core]), Truth(fleet.hosts, run.core, names=[name])
         assert empty_panels(shown) == without
         assert shown.series("Top-down") == near(truth.of(TOPDOWN if run.core == V2 else STALLS))
-        assert shown.series("IPC") == near({"IPC": truth["ipc"]})
         assert shown.series("Effective GHz") == near({"Mean CPU": truth.hertz})
-        for title in ("Stalls", "Caches", "TLBs", "Branches"):
-            assert shown.series(title) == near(truth.of(shown.series(title)))
+        for title in ("IPC", "Stalls", "Caches", "TLBs", "Branches"):
+            lines = shown.series(title)  # with the edges of their bands, as "ipc, at most"
+            assert lines == near({name: truth[name.split(",")[0]] for name in lines})
         assert list(shown.series("IPC by CPU").values()) == near([truth["ipc"]] * run.cpus)
         assert list(shown.series("Load by CPU").values()) == near([truth.hertz] * run.cpus)
 
@@ -103,7 +104,8 @@ def test_every_query_of_host_gives_data_for_each_core(view, fleet, name):
 def test_a_host_without_a_pmu_says_so_and_shows_the_kernels_events(view, fleet):
     shown = on_host(view, fleet, "no-pmu")
     titles = {panel["title"] for panel in grafana.panels(shown.dashboard)}
-    assert titles - empty_panels(shown) == {"Hardware events", "Platform", "Switches and faults"}
+    assert titles - empty_panels(shown) == {"Hardware events", "Platform", "Switches and faults", "Not served"}
+    assert [(row["what"], row["reason"]) for row in shown.table("Not served")] == [("hardware", "no_pmu")]
     assert words(shown, "Hardware events") == "Not available"
     assert words(on_host(view, fleet, "guest"), "Hardware events") == "Counted"
 
@@ -226,7 +228,7 @@ def test_memory_latency_shows_the_sampled_operations(view):
 
 def test_health_names_the_hosts_with_a_fault(view):
     shown = view("health")
-    counts = {"Down": 0, "Without a PMU": 1, "Paused": 0, "Failed reloads": 1}
+    counts = {"Down": 0, "Without a PMU": 1, "PMU taken": 0, "Paused": 0, "Failed reloads": 1}
     assert {title: shown.series(title)[title] for title in counts} == counts
     for title, name in (("Hosts without a PMU", "no-pmu"), ("Hosts with split metrics", "guest"),
                         ("Config drift", "v2-c"), ("Hosts whose reload failed", "v2-c")):
@@ -272,3 +274,24 @@ def test_the_cookbook_is_right(fleet):
     assert answer("Instructions per request", host="n1-a") == near(4 * 2.5e9 * 1.1 / REQUESTS["n1-a"])
     assert answer("IPC by pod", pod="cart-0") == near(1.2)
     assert answer("Bytes a second to and from DRAM", instance=instance("v2-a")) == near(30e9)
+
+
+def test_a_users_rate_adds_up_over_hosts(view, fleet):
+    truth = sum(64 * work["ghz"] * 1e6 * work["ipc"] * work["llc_read_mpki"]
+                for work in Truth(fleet.hosts, V2, names=simulated.WITH_OWN_RATE).cpus)
+    cookbook = recipes("promql.md")["# A rate of your own, over all hosts"]
+    for query in (cookbook, 'sum(job_core:pmu_metric_numerator:rate5m{metric="fill_bytes"})'):
+        assert [value for _, value in fleet.prometheus.query(query, time=fleet.moment)] == near([truth])
+    assert view("metric", metric="fill_bytes").series("All hosts") == near({"All hosts": truth})
+    assert not fleet.prometheus.query('{__name__=~".*denominator.*", metric="fill_bytes"}', time=fleet.moment)
+
+
+def test_no_shipped_query_adds_up_different_events():
+    texts = [page.read_text() for page in (paths.ROOT / "dashboards/prometheus").iterdir()]
+    texts += [query for page in (paths.ROOT / "docs").glob("*.md") for query in recipes(page.name).values()]
+    texts += [target["expr"] for dashboard in grafana.DASHBOARDS.values() for panel in grafana.panels(dashboard)
+              for target in panel["targets"]]
+    selectors = [one for text in texts for one in re.findall(r"pmu_(?:\w+_)?events_total(\{.*?\})?", text)]
+    assert len(selectors) > 20
+    # Of the three kinds of miss, a cgroup has one. The software events are shown one by one.
+    assert {one for one in selectors if not re.search(r'event=~?"|pmu="software"', one)} == set()

@@ -4,18 +4,23 @@ import json
 import pytest
 import yaml
 
-from support import paths, process
+from support import paths, process, prometheus
 
 RULES = paths.ROOT / "dashboards/prometheus"
 MINUTES = 40
 
 
-def test_the_rules_pass_lint():
-    process.run("promtool", "check", "rules", "--lint=all", "--lint-fatal", *RULES.iterdir())
+@pytest.fixture(params=prometheus.VERSIONS)
+def program(request):
+    return prometheus.program("promtool", request.param)
 
 
-def test_alerts_fire_and_keep_silent():
-    process.run("promtool", "test", "rules", paths.ROOT / "tests/dashboards/alerts.yml")
+def test_the_rules_pass_lint(program):
+    process.run(program, "check", "rules", "--lint=all", "--lint-fatal", *RULES.iterdir())
+
+
+def test_alerts_fire_and_keep_silent(program):
+    process.run(program, "test", "rules", paths.ROOT / "tests/dashboards/alerts.yml")
 
 
 def series(name, start, per_second=0, **labels):
@@ -23,11 +28,16 @@ def series(name, start, per_second=0, **labels):
     return {"series": f"{name}{{{matchers}}}", "values": f"{start}+{round(per_second * 60)}x{MINUTES}"}
 
 
+def daemon(**labels):
+    return [series("pmu_hardware_available", 1, **labels),
+            series("pmu_exporter_read_time_seconds", 1000, 1, events="hardware", **labels)]
+
+
 def host(instance, ipc, ghz=2.5, cpus=4, job="web", platform="p", core="c", **labels):
     """All that the rules read from one core type of a host that works steadily."""
     own = {"job": job, "instance": instance, **labels}
     cores, cycles = {**own, "core": core}, ghz * 1e9 * cpus
-    return [series("up", 1, **own), series("pmu_hardware_available", 1, **own),
+    return [series("up", 1, **own), *daemon(**own),
             series("pmu_paused", 0, **own), series("pmu_exporter_last_reload_successful", 1, **own),
             series("pmu_info", 1, **cores, platform=platform), series("pmu_cpus", cpus, **cores),
             series("pmu_event_counted_seconds_total", 0, cpus, **cores, event="cpu_cycles"),
@@ -43,7 +53,7 @@ def expect(expression, samples, minute=MINUTES):
 
 
 @pytest.fixture
-def promtool(tmp_path):
+def promtool(tmp_path, program):
     def run(inputs, *expressions, alerts=(), interval="1m"):
         files = [RULES / "recording-rules.yml", RULES / "alerts.yml"]
         order = [group["name"] for file in files for group in yaml.safe_load(file.read_text())["groups"]]
@@ -51,7 +61,7 @@ def promtool(tmp_path):
                 "alert_rule_test": alerts}
         test = dict(rule_files=files, group_eval_order=order, evaluation_interval=interval, tests=[case])
         (tmp_path / "test.yml").write_text(json.dumps(test, default=str))
-        process.run("promtool", "test", "rules", tmp_path / "test.yml")
+        process.run(program, "test", "rules", tmp_path / "test.yml")
     return run
 
 
@@ -116,7 +126,8 @@ def test_memory_traffic_is_counted_once(promtool):
         return [series("pmu_memory_transferred_bytes_total", 0, 350, instance=instance, pmu=pmu)
                 for pmu in ("cmn0", "cmn1")]
 
-    promtool([*controllers("ddr"), *meshes("mesh"), *controllers("both"), *meshes("both")],
+    promtool([*controllers("ddr"), *meshes("mesh"), *controllers("both"), *meshes("both"),
+              *(one for name in ("ddr", "mesh", "both") for one in daemon(instance=name))],
              expect("sum by (instance) (instance:pmu_memory_bytes:rate5m)",
                     {'{instance="ddr"}': 600, '{instance="mesh"}': 700, '{instance="both"}': 600}),
              expect("sum(job:pmu_memory_bytes:rate5m)", {"{}": 1900}))
@@ -164,16 +175,15 @@ def test_no_alert_fires_on_a_difference_inside_the_error(promtool, margin, alert
 
 
 TEAM = {"env": "prod", "team": "db"}
+ODD = host("odd", 2, **TEAM)
 FAULTS = {
     "PmuIpcBelowPeers": host("odd", 0.5, **TEAM),
     "PmuCoverageLow": [{**one, "values": f"0+120x{MINUTES}"} if "counted_seconds" in one["series"] else one
-                       for one in host("odd", 2, **TEAM)], "PmuCoreTypeNotCounted": [
-                           *host("odd", 2, **TEAM),
-                           series("pmu_info", 1, instance="odd", core="big", **TEAM)],
-    "PmuMetricsLost": [*host("odd", 2, **TEAM),
-                       series("pmu_counters", 1, instance="odd", core="c", **TEAM)], "PmuRestarting": [
-                           *host("odd", 2, **TEAM),
-                           series("process_start_time_seconds", 0, 1, instance="odd", **TEAM)]}
+                       for one in ODD],
+    "PmuCoreTypeNotCounted": [*ODD, series("pmu_info", 1, instance="odd", core="big", **TEAM)],
+    "PmuMetricsLost": [*ODD, series("pmu_unavailable", 1, instance="odd", core="c", what="ipc",
+                                    reason="counters_taken", **TEAM)],
+    "PmuRestarting": [*ODD, series("process_start_time_seconds", 0, 1, instance="odd", **TEAM)]}
 
 
 @pytest.mark.parametrize("alert", FAULTS)

@@ -249,8 +249,8 @@ static json_t *boot(void)
 	machine.page_size = (size_t)page_size;
 	machine.trap_ns = llround(trap_seconds * 1e9);
 	json_decref(own);
-	if (json_array_size(runs) > MAX_CORE_RUNS || !(speed > 0))
-		sim_abort("bad scenario: at most %d runs of cores, and a speed above 0", MAX_CORE_RUNS);
+	if (json_array_size(runs) > MAX_CORE_RUNS || !(speed >= 0))
+		sim_abort("bad scenario: at most %d runs of cores, and a speed of 0 or more", MAX_CORE_RUNS);
 	machine.privilege = (enum sim_privilege)CHOOSE(privilege, "admin", "perfmon", "none");
 	json_array_foreach(runs, i, item)
 		read_cores(item, &machine.cores[i]);

@@ -15,7 +15,7 @@ from support import paths, process, sim, spe
 from support.prometheus import Prometheus
 
 WINDOW = 5
-INTERVAL = "1200ms"  # the daemon reads its counters for a scrape at most once a second
+INTERVAL = 1.2  # the daemon reads its counters for a scrape at most once a second
 DAY = 86400
 
 TYPICAL = {"ghz": 2.5, "ipc": 1.6, "kernel_share": 0.2, "retiring": 0.25, "bad_speculation": 0.1,
@@ -24,7 +24,12 @@ TYPICAL = {"ghz": 2.5, "ipc": 1.6, "kernel_share": 0.2, "retiring": 0.25, "bad_s
            "itlb_mpki": 0.2, "dtlb_mpki": 0.8}
 MEMORY_BOUND = {**TYPICAL, "ipc": 0.4, "retiring": 0.06, "bad_speculation": 0.03, "frontend_bound": 0.05,
                 "backend_stall": 0.8, "memory_stall": 0.7, "llc_read_mpki": 15}
+HEALTHY = {**TYPICAL, "ipc": 2.4, "retiring": 0.45, "bad_speculation": 0.08, "frontend_bound": 0.17,
+           "frontend_stall": 0.1, "backend_stall": 0.2, "memory_stall": 0.08}
 SLOW_HOST = "v2-slow"
+OWN_RATE = {"version": 1, "extends": "auto", "metrics": {"fill_bytes": {
+    "formula": "64 * ll_cache_miss_rd / duration_time", "unit": "bytes/s", "help": "<b>Lines</b> from DRAM."}}}
+WITH_OWN_RATE = ("v2-a", "v2-b", SLOW_HOST, "v2-idle")
 
 # Each has a CPU to itself.
 CGROUPS = {"/system.slice/victim.service": {"ipc": 0.5, "backend_stall": 0.75, "llc_read_mpki": 2},
@@ -118,21 +123,25 @@ def shorten(text):
     return text.replace("[5m]", f"[{WINDOW}s]")
 
 
-def start_hosts(stack, fleet, folder):
-    """v2-c gets a config of its own, which then fails to reload."""
-    config = folder / "config.json"
-    config.write_text(json.dumps({"version": 1, "extends": "auto", "metrics": {
-        "cpi": {"formula": "cpu_cycles / inst_retired", "sets": ["default"]}}}))
-    fleet["v2-c"].flags += (f"--pmu-config={config}", "--metric-sets=default")
+def start_hosts(stack, fleet):
     daemons = {}
     for name, host in fleet.items():
         work = [run.work for run in host.cores for _ in range(run.cpus)]
         events = [{"at": 0, "cpu": cpu, "workload": {"busy": busy}} for cpu, busy in enumerate(work)]
         scenario = {"preset": host.preset, "cpus": len(work) or 2, "events": events, **host.scenario}
         daemons[name] = stack.enter_context(sim.Daemon(scenario, f"--slice={host.slice}s", *host.flags))
-    config.write_text("{")
-    daemons["v2-c"].signal(signal.SIGHUP)
     return daemons
+
+
+def start_prometheus(stack, fleet, daemons, folder, *jobs, **options):
+    rule_files = []
+    for file in (paths.ROOT / "dashboards/prometheus").iterdir():
+        rule_files.append(folder / file.name)
+        rule_files[-1].write_text(shorten(file.read_text()))
+    targets = [{"targets": [daemon.address], "labels": {"job": fleet[name].job, "instance": instance(name)}}
+               for name, daemon in daemons.items()]
+    return stack.enter_context(Prometheus(interval=f"{INTERVAL * 1000:.0f}ms", rule_files=rule_files, **options,
+                                          jobs=[{"job_name": "pmu", "static_configs": targets}, *jobs]))
 
 
 def start_neighbours(stack):
@@ -153,7 +162,8 @@ def calm_moment(prometheus, n_targets, after):
                      "/ ignoring (event) pmu_cpus")
     all_up = shorten(f"count(min_over_time(up[5m]) == 1 and count_over_time(up[5m]) >= 4) == {n_targets}")
     calm = (f"max(abs({clocks} - 1)) < 0.005 and {all_up} "
-            "and max(abs(instance_core:pmu_coverage:ratio_rate5m - 1)) < 0.005")
+            "and max(abs(instance_core:pmu_coverage:ratio_rate5m - 1)) < 0.005 "
+            "and count(instance:pmu_steady:bool5m) == count(pmu_hardware_available)")
 
     def look():
         time.sleep(0.2)
@@ -188,26 +198,26 @@ class Fleet:
 
 @contextlib.contextmanager
 def scraped(folder):
-    fleet, storage = hosts(), folder / "data"
-    rule_files = []
-    for file in (paths.ROOT / "dashboards/prometheus").iterdir():
-        rule_files.append(folder / file.name)
-        rule_files[-1].write_text(shorten(file.read_text()))
+    """v2-c gets a config of its own, which then fails to reload."""
+    fleet, storage, config = hosts(), folder / "data", folder / "config.json"
+    config.write_text(json.dumps({"version": 1, "extends": "auto", "metrics": {
+        "cpi": {"formula": "cpu_cycles / inst_retired", "sets": ["default"]}}}))
+    fleet["v2-c"].flags += (f"--pmu-config={config}", "--metric-sets=default")
+    (folder / "rate.json").write_text(json.dumps(OWN_RATE))
+    for name in WITH_OWN_RATE:
+        fleet[name].flags += (f"--pmu-config={folder}/rate.json",)
 
     with contextlib.ExitStack() as stack:
-        daemons = start_hosts(stack, fleet, folder)
-        targets = [{"targets": [daemon.address],
-                    "labels": {"job": fleet[name].job, "instance": instance(name)}}
-                   for name, daemon in daemons.items()]
-        jobs = [{"job_name": "pmu", "static_configs": targets}, start_neighbours(stack)]
-        live = stack.enter_context(Prometheus(interval=INTERVAL, jobs=jobs, rule_files=rule_files,
-                                              storage=storage))
-        before = calm_moment(live, len(targets) + 1, time.time())
+        daemons = start_hosts(stack, fleet)
+        config.write_text("{")
+        daemons["v2-c"].signal(signal.SIGHUP)
+        live = start_prometheus(stack, fleet, daemons, folder, start_neighbours(stack), storage=storage)
+        before = calm_moment(live, len(fleet) + 1, time.time())
         daemons[SLOW_HOST].act(workload={"busy": MEMORY_BOUND})
         fleet[SLOW_HOST].cores[0].work = MEMORY_BOUND
         groups = daemons[SLOW_HOST].scrape().value("pmu_groups", core="neoverse-v2")
         longest_rotation = groups * fleet[SLOW_HOST].slice * 1.25
-        moment = calm_moment(live, len(targets) + 1, time.time() + longest_rotation)
+        moment = calm_moment(live, len(fleet) + 1, time.time() + longest_rotation)
         past = live.api("query", query=f'{{__name__=~".+"}}[{3 * WINDOW}s]', time=before)["result"]
 
     backfill(past, moment - before - 7 * DAY, storage)

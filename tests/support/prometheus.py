@@ -4,13 +4,25 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
-from support import process
+from support import paths, process
+
+VERSIONS = ["2", "3"]
+
+
+def program(name, version):
+    """prometheus or promtool. Version 2 is this machine's package, and 3 is that of Debian's unstable suite."""
+    if version == "2":
+        return name
+    architecture = process.run("dpkg", "--print-architecture").stdout.strip()
+    folder, = paths.script("unpack-packages", "--alone", f"{architecture}/sid", "prometheus", "promtool")
+    return f"{folder}/usr/bin/{name}"
 
 
 class Prometheus(process.Process):
     """Scrapes "HOST:PORT" targets as the job "pmu". Its first scrape comes about 5 s after its start."""
 
-    def __init__(self, *targets, interval="1s", job=None, jobs=(), rule_files=(), port=None, storage=None):
+    def __init__(self, *targets, interval="1s", job=None, jobs=(), rule_files=(), port=None, storage=None,
+                 program="prometheus"):
         """`job` adds keys, such as tls_config, to the job; `jobs` are further whole scrape_configs. `storage`
         is a folder for its data, which then outlasts it."""
         self._folder = tempfile.TemporaryDirectory(prefix="pmu-test-")
@@ -21,7 +33,7 @@ class Prometheus(process.Process):
         (folder / "prometheus.yml").write_text(json.dumps(config, default=str))
         self.port = port or process.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        super().__init__("prometheus", f"--config.file={folder}/prometheus.yml",
+        super().__init__(program, f"--config.file={folder}/prometheus.yml",
                          f"--storage.tsdb.path={storage or folder / 'data'}",
                          f"--web.listen-address=127.0.0.1:{self.port}")
         try:

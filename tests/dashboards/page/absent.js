@@ -1,0 +1,1 @@
+// Stands for a module that @grafana/scenes names and the page never reaches.

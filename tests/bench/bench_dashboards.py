@@ -31,8 +31,14 @@ def one_host():
         metrics = daemon.scrape_until(lambda now: now.total("pmu_exporter_switches_total") > 6400)
     seconds = metrics.value("pmu_event_counted_seconds_total", event="cpu_cycles") / 64
     wanted = set(re.findall(r"\bpmu_\w+", RULES.read_text()))
+
+    def growth(sample):
+        if sample.name == "pmu_exporter_read_time_seconds":
+            return 1
+        return sample.value / seconds if sample.name.endswith("_total") else 0
+
     return [(sample.name, "".join(f',{name}="{value}"' for name, value in sample.labels.items()),
-             sample.value, sample.value / seconds if sample.name.endswith("_total") else 0)
+             sample.value, growth(sample))
             for sample in metrics.samples
             if sample.name in wanted and sample.labels.get("event") in (None, "cpu_cycles", "inst_retired")]
 

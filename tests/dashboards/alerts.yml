@@ -66,8 +66,11 @@ tests:
     interval: 1m
     input_series:
       - {series: 'pmu_hardware_available{job="j", instance="shared"}', values: 1x40}
+      - {series: 'pmu_exporter_read_time_seconds{job="j", instance="shared"}', values: 0+60x40}
       - {series: 'pmu_hardware_available{job="j", instance="offline"}', values: 1x40}
+      - {series: 'pmu_exporter_read_time_seconds{job="j", instance="offline"}', values: 0+60x40}
       - {series: 'pmu_hardware_available{job="j", instance="lent"}', values: 1x40}
+      - {series: 'pmu_exporter_read_time_seconds{job="j", instance="lent"}', values: 0+60x40}
       - {series: 'pmu_cpus{job="j", instance="shared", core="c"}', values: 4x40}
       - series: pmu_event_counted_seconds_total{job="j", instance="shared", core="c", event="cpu_cycles"}
         values: 0+120x40

@@ -9,10 +9,10 @@ groups:
           count by (job) (pmu_hardware_available)
 
       # Only a host that counted the same things for the whole range, with the same labels, has a rate over it.
-      # Over a part of the range, the rate of the daemon's clock is below 1.
+      # After a gap in its scrapes, the rate of the daemon's clock is below 1.
       - record: instance:pmu_steady:bool5m
         expr: |
-          group by (job, instance) (pmu_hardware_available
+          group by (job, instance) (pmu_hardware_available and pmu_hardware_available offset 5m
           and ignoring (events) rate(pmu_exporter_read_time_seconds[5m]) > 0.99)
           unless on (job, instance) changes(process_start_time_seconds[5m]) > 0
           unless on (job, instance) changes(pmu_exporter_pauses_total[5m]) > 0
@@ -60,14 +60,16 @@ groups:
       # Cycles are in every group, so they should be counted all of the time.
       - record: instance_core:pmu_coverage:ratio_rate5m
         expr: |
-          sum without (pmu, event) (rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]))
+          sum without (pmu, event) (
+          rate(pmu_event_counted_seconds_total{core!="", event="cpu_cycles"}[5m]))
           / instance_core:pmu_cpus:avg5m
 
       # Time that was not counted is missing from the totals, which would make the CPUs look slower.
       - record: instance_core:pmu_events_per_cpu:rate5m
         expr: |
           sum without (pmu) (rate(pmu_events_total{core!="", event=~"cpu_cycles|inst_retired"}[5m]))
-          / ignoring (event) group_left () (instance_core:pmu_cpus:avg5m and instance_core:pmu_coverage:ratio_rate5m > 0.98)
+          / ignoring (event) group_left () (instance_core:pmu_cpus:avg5m
+          and instance_core:pmu_coverage:ratio_rate5m > 0.98)
       - record: job_core:pmu_cycles:rate5m
         expr: |
           sum by (job, core) (
@@ -123,7 +125,7 @@ groups:
           or instance_core:pmu_metric:ratio_rate5m{metric=~"ipc|frontend_stall_ratio|backend_stall_ratio|llc_read_mpki|branch_mpki"})
           and on (job, instance, core) topk by (job, core) (20, abs(ln(instance_core:pmu_ipc_to_peers:ratio)))
 
-      # From here on, a host's verdict as pmuctl top finds it. The limits are those of src/analysis/limits.def.
+      # From here on, a host's verdict as pmuctl top finds it, with the limits of src/analysis/limits.def.
       - record: metric:pmu_limit:value
         labels: {metric: kernel_cycles_ratio}
         expr: |

@@ -85,7 +85,8 @@ def every_metric(title: str, unit: Unit, suffix: str) -> Json:
     a, b = (metric(side.scope, *names, by="metric", span=WHOLE_RANGE + side.offset) for side in (A, B))
     return table(title, Help("Each metric over the whole range, from the cores that have it.",
                              f"what has grown most, if it is also high: {vocabulary.limits(*names)}",
-                             "open one of B's hosts in Host, whose panels give a remedy for each.", vocabulary.NOT_COUNTED),
+                             "open one of B's hosts in Host, whose panels give a remedy for each.",
+                             vocabulary.NOT_COUNTED),
                  ["metric"], Query("Change", change(a, b), SHARE), Query("A", a, unit), Query("B", b, unit),
                  looks=[in_words("metric", {name: vocabulary.METRICS[name].title for name in names}, 170)])
 

@@ -140,11 +140,13 @@ def build() -> Json:
                   *now_and_then("{{core}}", hertz(), hertz(LAST_WEEK)))
     topdown = vocabulary.topdown("Top-down: $core", lambda names: ratio(names, "metric"))
     topdown |= {"repeat": "core", "repeatDirection": "h", "maxPerRow": 3}
-    topdown["fieldConfig"]["defaults"]["noValue"] = "No host counts top-down or stalls, or the rules are not loaded."
+    topdown["fieldConfig"]["defaults"]["noValue"] = (
+        "No host counts top-down or stalls, or the rules are not loaded.")
     return dashboard(
         "pmu-fleet", "Which hosts lose cycles, to what and since when, and what changed in a week.",
         [choice("job", "Job", "pmu_info", "job"), choice("core", "Core", select("pmu_info", JOBS), "core")],
-        [Row("Fleet", [[bottlenecks()], status(), [ipc, clock], [outliers()]]), Row("Where the cycles go", [[topdown]]),
+        [Row("Fleet", [[bottlenecks()], status(), [ipc, clock], [outliers()]]),
+         Row("Where the cycles go", [[topdown]]),
          Row("A week ago", [[last_week()]]), Row("Memory", [memory()])], span="6h",
         marks={change: select("job:pmu_changed_hosts:count", JOBS, one_of("change", change))
                for change in rules.changes("", "")})

@@ -16,7 +16,8 @@ TITLES = {"pmu-fleet": "Fleet", "pmu-compare": "Compare", "pmu-host": "Host", "p
 
 # The variables that a link may carry to each dashboard. Host shows one host, so it cannot take "All".
 CARRIED = {"pmu-fleet": ["job"], "pmu-workloads": ["job", "instance"],
-           "pmu-metric": ["job", "instance"], "pmu-memory-latency": ["job", "instance"], "pmu-health": ["job"]}
+           "pmu-metric": ["job", "instance"], "pmu-memory-latency": ["job", "instance"],
+           "pmu-health": ["job"]}
 
 
 @dataclass

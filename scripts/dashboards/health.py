@@ -27,7 +27,8 @@ BAD_RELOAD = Help("Hosts that keep an old config, since the new one did not load
                   "read its log, and check the file with pmuctl config verify.", "None")
 LOW_COVERAGE = ("The share of CPU time in which cycles were really counted, and not estimated or missed.",
                 "under 75%: perf, a guest or another agent holds counters.",
-                "run pmuctl doctor on the host, or raise --spare-counters.", "No host counts hardware events.")
+                "run pmuctl doctor on the host, or raise --spare-counters.",
+                "No host counts hardware events.")
 
 
 def unavailable(reason: str) -> str:
@@ -59,7 +60,8 @@ def missing() -> list[list[Json]]:
 
 def counts() -> list[Json]:
     def count(title: str, help: Help, vector: str) -> Json:
-        return stat(title, Help(help.shows, help.bad, help.remedy, NO_HOSTS), "none", Query(title, total(vector)),
+        return stat(title, Help(help.shows, help.bad, help.remedy, NO_HOSTS), "none",
+                    Query(title, total(vector)),
                     steps=ANY_IS_BAD)
 
     return [
@@ -68,8 +70,9 @@ def counts() -> list[Json]:
         count("Without a PMU", NO_PMU, with_reason("no_pmu")),
         count("PMU taken", Help("Hosts that lack metrics, since another program has pinned their counters.",
                                 "any.", DOCTOR, NO_HOSTS), with_reason("counters_taken")),
-        count("Config faults", Help("Hosts whose config has a metric that cannot be served, or leaves one out.",
-                                    "any that you did not intend.", "see the table below.", NO_HOSTS),
+        count("Config faults",
+              Help("Hosts whose config has a metric that cannot be served, or leaves one out.",
+                   "any that you did not intend.", "see the table below.", NO_HOSTS),
               with_reason("config")),
         count("Paused", Help("Hosts that have lent their PMU to pmuctl exclusive.", "one that stays paused.",
                              "end the command that holds it.", NO_HOSTS), select("pmu_paused", JOBS)),
@@ -152,11 +155,13 @@ def cost() -> list[list[Json]]:
                                "a lower --cgroups.max, or --per-cpu=basic.", NO_HOSTS), "bytes",
                 own(select("process_resident_memory_bytes", JOBS))),
          spread("Scrape time", Help("How long Prometheus waits for a scrape.", "over 1 second.",
-                                    "fewer series: --per-cpu=basic, or --cgroups.detail=basic.", NO_HOSTS), "s",
+                                    "fewer series: --per-cpu=basic, or --cgroups.detail=basic.", NO_HOSTS),
+                "s",
                 own(select("scrape_duration_seconds", JOBS)))],
         [spread("Time of a switch", Help("How long it takes to change the group on one CPU.",
                                          "over 1 ms, as where each access traps to a hypervisor.",
-                                         "a longer --slice, if slices have not grown by themselves.", "No host switches groups."),
+                                         "a longer --slice, if slices have not grown by themselves.",
+                                         "No host switches groups."),
                 "s", switch),
          graph("Errors and new plans",
                Help("Failed kernel calls, and plans made because the number of free counters changed.",

@@ -62,7 +62,8 @@ def by_cpu() -> list[Json]:
                  HERTZ, Query("{{cpu}}", cycles), "CPU"),
         heat_map("IPC by CPU", Help("Instructions per cycle on each CPU.",
                                     "dark rows that are bright in the load map: those CPUs are busy waiting.",
-                                    "see what runs there with pmuctl top, and whether its memory is remote.", needs),
+                                    "see what runs there with pmuctl top, and whether its memory is remote.",
+                                    needs),
                  "none", Query("{{cpu}}", divide(instructions, cycles)), "CPU"),
     ]
 
@@ -79,7 +80,8 @@ def memory() -> list[Json]:
               Help("Hits in the system cache, the L3 cache and the SMMU's TLB, where the host counts them.",
                    "a fall while memory traffic grows: the working sets no longer fit together.",
                    "find the cause in Workloads. For the SMMU, use larger DMA mappings.",
-                   "No such PMU is counted. It takes pmu-exporter --uncore, and most guests have none."), SHARE,
+                   "No such PMU is counted. It takes pmu-exporter --uncore, and most guests have none."),
+              SHARE,
               Query("{{metric}}", metric(HOST, *HIT_RATIOS, by="metric")),
               looks=[Looks(name, {"displayName": title}) for name, title in HIT_RATIOS.items()]),
     ]
@@ -89,12 +91,14 @@ def kernel() -> list[Json]:
     return [
         graph("Cycles in the kernel",
               Help("The share of cycles that the kernel takes.", vocabulary.limits("kernel_cycles_ratio"),
-                   "fewer system calls, page faults and context switches; perf top shows which.", NOT_COUNTED), SHARE,
+                   "fewer system calls, page faults and context switches; perf top shows which.",
+                   NOT_COUNTED), SHARE,
               Query("{{core}}", metric(SCOPE, "kernel_cycles_ratio", by="core"))),
         graph("Switches and faults",
               Help("The kernel's own events, which a host without a PMU has too.",
                    "steady major faults, or a rise in the others with no more work.",
-                   "more memory for major faults; fewer threads, or pinning, for switches and migrations.", NO_ANSWER),
+                   "more memory for major faults; fewer threads, or pinning, for switches and migrations.",
+                   NO_ANSWER),
               "cps", Query("{{event}}", rate("pmu_events_total", HOST, 'pmu="software"', by="event"))),
     ]
 
@@ -103,7 +107,8 @@ def unavailable() -> Json:
     missing = vocabulary.with_fix(select("pmu_unavailable", HOST))
     return table("Not served", Help("What this host was asked for and does not serve.",
                                     "anything that its core could count.", "the fix beside it.", "Nothing"),
-                 ["what", "reason", "fix"], Query("Core types", f"count by (what, reason, fix) ({missing})", "none"),
+                 ["what", "reason", "fix"],
+                 Query("Core types", f"count by (what, reason, fix) ({missing})", "none"),
                  looks=[vocabulary.fix_column()], height=6)
 
 
@@ -118,7 +123,8 @@ def identity() -> list[Json]:
                     3: ("Taken by another program", "red")}),
         stat("Platform", Help("The machine's model, and its kinds of core.",
                               "not the model that you expect, or a core that is only a number.",
-                              "see pmuctl list cpus. An unknown core gets only the architecture's events.", NO_ANSWER),
+                              "see pmuctl list cpus. An unknown core gets only the architecture's events.",
+                              NO_ANSWER),
              "none", Query("{{platform}} {{core}}", f"max by (platform, core) ({select('pmu_info', HOST)})"),
              text="name"),
     ]

@@ -40,17 +40,20 @@ def build() -> Json:
                                      "several rows: the hosts' configs give one name several meanings.",
                                      "see Config drift in Exporter health.", BY_HOST.when_empty),
                   ["metric", "kind", "unit", "help"],
-                  Query("Hosts", f"count by (metric, kind, unit, help) (group by ({HOST}, metric, kind, unit, "
-                                 f"help) ({info}))", "none"),
+                  Query("Hosts",
+                        f"count by (metric, kind, unit, help) (group by ({HOST}, metric, kind, unit, "
+                        f"help) ({info}))", "none"),
                   looks=[Looks("help", {"custom.width": 700})], height=4)
-    bands, looks = banded("All hosts", value("pmu_metric"), margin(SCOPE), {"All hosts": "green"}, signed=True)
+    bands, looks = banded("All hosts", value("pmu_metric"), margin(SCOPE), {"All hosts": "green"},
+                          signed=True)
     whole = graph("All hosts", Help("A ratio is weighted over all hosts, and a rate is added up. The band "
-                                         "is a ratio's 95% interval.", BAD, REMEDY, BY_HOST.when_empty),
+                                    "is a ratio's 95% interval.", BAD, REMEDY, BY_HOST.when_empty),
                   "short", Query("All hosts", value("pmu_metric")), *bands, looks=looks, signed=True)
     picker = choice("metric", "Metric", select("pmu_metric_info", HOSTS), "metric", many=False)
     return dashboard(
         "pmu-metric", "Any metric that is served, your own too, by host and by workload.",
-        [choice("job", "Job", "pmu_info", "job"), choice("instance", "Host", select("pmu_info", JOBS), "instance"),
+        [choice("job", "Job", "pmu_info", "job"),
+         choice("instance", "Host", select("pmu_info", JOBS), "instance"),
          picker | {"current": {"text": "ipc", "value": "ipc"}}],
         [Row("$metric", [[about], [whole]]),
          Row("Hosts", [ranked("Hosts", BY_HOST, "pmu_metric", HOST, "{{instance}}")]),

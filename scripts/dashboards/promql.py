@@ -36,7 +36,8 @@ def metric(scope: str, *names: str, by: str = "", span: str = "[$__rate_interval
 
 def margin(scope: str, by: str = "") -> str:
     """Half of a ratio's 95% interval."""
-    variance, denominator = (total(f"increase({select(f'pmu_metric_{part}_total', scope)}[$__rate_interval])", by)
+    variance, denominator = (total(f"increase({select(f'pmu_metric_{part}_total', scope)}[$__rate_interval])",
+                                   by)
                              for part in ("variance", "denominator"))
     return divide(f"1.96 * sqrt({variance})", denominator)
 

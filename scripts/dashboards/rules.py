@@ -17,7 +17,8 @@ groups:
 SAME_CORE = "on (job, instance, core)"
 STEADY = "and on (job, instance) instance:pmu_steady:bool5m"
 VALUE, MARGIN = "instance_core:pmu_metric:ratio_rate5m", "instance_core:pmu_metric_margin:rate5m"
-HIGH, LARGEST_LOSS = "instance_core:pmu_high_metric:ratio_rate5m", "instance_core:pmu_largest_loss:ratio_rate5m"
+HIGH = "instance_core:pmu_high_metric:ratio_rate5m"
+LARGEST_LOSS = "instance_core:pmu_largest_loss:ratio_rate5m"
 CPUS, PER_CPU = "instance_core:pmu_cpus:avg5m", "instance_core:pmu_events_per_cpu:rate5m"
 CYCLES_PER_CPU = f'{PER_CPU}{{event="cpu_cycles"}}'
 LOADED, TO_PEERS = "instance_core:pmu_loaded_ipc:ratio_rate5m", "instance_core:pmu_ipc_to_peers:ratio"
@@ -54,7 +55,7 @@ def steadiness() -> list[Rule]:
     return [
         Rule("job:pmu_hosts:count", "count by (job) (pmu_hardware_available)"),
         Rule("instance:pmu_steady:bool5m", """
-            group by (job, instance) (pmu_hardware_available
+            group by (job, instance) (pmu_hardware_available and pmu_hardware_available offset 5m
             and ignoring (events) rate(pmu_exporter_read_time_seconds[5m]) > 0.99)
             unless on (job, instance) changes(process_start_time_seconds[5m]) > 0
             unless on (job, instance) changes(pmu_exporter_pauses_total[5m]) > 0
@@ -63,7 +64,7 @@ def steadiness() -> list[Rule]:
             unless on (job, instance) changes(pmu_exporter_reloads_total{result="success"}[5m]) > 0
             unless on (job, instance) max_over_time(pmu_paused[5m]) == 1""",
              "Only a host that counted the same things for the whole range, with the same labels, has a "
-             "rate over it. Over a part of the range, the rate of the daemon's clock is below 1."),
+             "rate over it. After a gap in its scrapes, the rate of the daemon's clock is below 1."),
         *(Rule("job:pmu_changed_hosts:count",
                f"count by (job) (pmu_hardware_available and on (job, instance) (\n{change}))",
                labels=f"change: {name}") for name, change in changes("", "2m").items()),
@@ -95,14 +96,18 @@ def clock() -> list[Rule]:
         Rule(CPUS, f'sum without (pmu) (avg_over_time(pmu_cpus{{core!=""}}[5m]) and pmu_cpus) > 0\n{STEADY}',
              "The CPUs, and their clock."),
         Rule("instance_core:pmu_coverage:ratio_rate5m", f"""
-            sum without (pmu, event) (rate(pmu_event_counted_seconds_total{{core!="", event="cpu_cycles"}}[5m]))
+            sum without (pmu, event) (
+            rate(pmu_event_counted_seconds_total{{core!="", event="cpu_cycles"}}[5m]))
             / {CPUS}""", "Cycles are in every group, so they should be counted all of the time."),
         Rule(PER_CPU, f"""
             sum without (pmu) (rate(pmu_events_total{{core!="", event=~"cpu_cycles|inst_retired"}}[5m]))
-            / ignoring (event) group_left () ({CPUS} and instance_core:pmu_coverage:ratio_rate5m > {WHOLE_COVERAGE})""",
+            / ignoring (event) group_left () ({CPUS}
+            and instance_core:pmu_coverage:ratio_rate5m > {WHOLE_COVERAGE})""",
              "Time that was not counted is missing from the totals, which would make the CPUs look slower."),
-        Rule("job_core:pmu_cycles:rate5m", f"sum by (job, core) (\n{CYCLES_PER_CPU} * ignoring (event) {CPUS})"),
-        Rule("job_core:pmu_cpus:avg5m", f"sum by (job, core) (\n{CPUS} and ignoring (event) {CYCLES_PER_CPU})"),
+        Rule("job_core:pmu_cycles:rate5m",
+             f"sum by (job, core) (\n{CYCLES_PER_CPU} * ignoring (event) {CPUS})"),
+        Rule("job_core:pmu_cpus:avg5m",
+             f"sum by (job, core) (\n{CPUS} and ignoring (event) {CYCLES_PER_CPU})"),
     ]
 
 
@@ -196,7 +201,7 @@ def bottlenecks() -> list[Rule]:
     steps = "\nor ignoring (bottleneck)\n".join(
         f'label_replace(group without (metric) (\n{holds}\n), "bottleneck", "{kind}", "", "")'
         for kind, holds in verdicts())
-    why = "From here on, a host's verdict as pmuctl top finds it. The limits are those of src/analysis/limits.def."
+    why = "From here on, a host's verdict as pmuctl top finds it, with the limits of src/analysis/limits.def."
     return [
         *(Rule("metric:pmu_limit:value", f"vector({limit})", "" if place else why, f"metric: {name}")
           for place, (name, limit) in enumerate(LIMITS.items())),

@@ -17,7 +17,8 @@ def definitions(macro: str) -> dict[str, float]:
 
 
 LIMITS, THRESHOLDS = definitions("LIMIT"), definitions("THRESHOLD")
-VERDICTS: dict[str, str] = dict(re.findall(r'^\t\[\w+\] = \{ "(.+?)", "(.+?)"', (ANALYSIS / "bottleneck.c").read_text(), re.M))
+VERDICTS: dict[str, str] = dict(
+    re.findall(r'^\t\[\w+\] = \{ "(.+?)", "(.+?)"', (ANALYSIS / "bottleneck.c").read_text(), re.M))
 PROBLEMS = [kind for kind in VERDICTS if kind not in ("unknown", "idle", "none")]
 
 # The reasons of pmu_unavailable, and the fix of each.
@@ -92,7 +93,8 @@ def steps(name: str) -> Steps:
 
 def looks(names: Sequence[str]) -> list[Looks]:
     """For series whose legend is {{metric}}."""
-    return [Looks(name, {"displayName": METRICS[name].title} | fixed_colour(METRICS[name].colour)) for name in names]
+    return [Looks(name, {"displayName": METRICS[name].title} | fixed_colour(METRICS[name].colour))
+            for name in names]
 
 
 def topdown(title: str, ratios: Callable[[Sequence[str]], str]) -> Json:

@@ -32,10 +32,10 @@ static void print_truth(const char *argument)
 	if (!argument[length] || !cpulist_parse(argument + length + 1, &cpus))
 		sim_abort("%s is not CORE=CPUS", argument);
 	for (const struct true_metric *one = true_metrics; one < true_metrics + N_TRUE_METRICS; one++) {
-		printf("true_numerator_total{core=\"%.*s\",metric=\"%s\"} %.12g\n", length, argument, one->name,
-		       one->scale * truth_on(one->numerator, &cpus));
-		printf("true_denominator_total{core=\"%.*s\",metric=\"%s\"} %.12g\n", length, argument, one->name,
-		       truth_on(one->denominator, &cpus));
+		printf("true_numerator_total{core=\"%.*s\",metric=\"%s\"} %.12g\n", length, argument,
+		       one->name, one->scale * truth_on(one->numerator, &cpus));
+		printf("true_denominator_total{core=\"%.*s\",metric=\"%s\"} %.12g\n", length, argument,
+		       one->name, truth_on(one->denominator, &cpus));
 	}
 }
 
@@ -54,11 +54,13 @@ static void live_until(int64_t end_ns, const char *word)
 {
 	if (text_equal(word, "down") || text_equal(word, "restart")) {
 		collector_free(TAKE_PTR(rig.collector));
-		sim_advance_to(text_equal(word, "down") ? end_ns : perf_now_ns() + RESTART_SECONDS * NS_PER_SECOND);
+		sim_advance_to(text_equal(word, "down") ? end_ns
+							: perf_now_ns() + RESTART_SECONDS * NS_PER_SECOND);
 	}
 	if (text_equal(word, "down"))
 		return;
-	if ((!rig.collector && rig_try_start(NULL) < 0) || (text_equal(word, "reload") && rig_reload(NULL) < 0))
+	if ((!rig.collector && rig_try_start(NULL) < 0) ||
+	    (text_equal(word, "reload") && rig_reload(NULL) < 0))
 		sim_abort("%s", rig.error.message);
 	if (text_equal(word, "lend")) {
 		collector_set_paused(rig.collector, true);

@@ -174,7 +174,8 @@ def test_the_dashboards_have_grafanas_types():
 
 
 def test_each_reason_of_the_daemon_has_a_fix_and_a_line_in_the_manual():
-    reasons = set(re.findall(r'^#define \w+ "(\w+)"', (paths.ROOT / "src/collect/unavailable.c").read_text(), re.M))
+    reasons = set(re.findall(r'^#define \w+ "(\w+)"', (paths.ROOT / "src/collect/unavailable.c").read_text(),
+                             re.M))
     (fixes,), = members(grafana.panels(grafana.DASHBOARDS["pmu-host"])[-1], "mappings")
     assert fixes["options"].keys() == reasons
     assert reasons <= set(re.findall(r"^\| `(\w+)` \|", (paths.ROOT / "docs/metrics.md").read_text(), re.M))

@@ -65,7 +65,7 @@ def on_host(view, fleet, name, **chosen):
 
 
 def empty_panels(view):
-    """Shows every panel, and returns the titles of those with a query that gave nothing, bar lists of faults."""
+    """The titles of the panels with a query that gave nothing, bar lists of faults."""
     empty = set()
     for panel in grafana.panels(view.dashboard):
         (view.table if panel["type"] == "table" else view.series)(panel["title"])
@@ -104,7 +104,8 @@ def test_every_query_of_host_gives_data_for_each_core(view, fleet, name):
 def test_a_host_without_a_pmu_says_so_and_shows_the_kernels_events(view, fleet):
     shown = on_host(view, fleet, "no-pmu")
     titles = {panel["title"] for panel in grafana.panels(shown.dashboard)}
-    assert titles - empty_panels(shown) == {"Hardware events", "Platform", "Switches and faults", "Not served"}
+    assert titles - empty_panels(shown) == {"Hardware events", "Platform", "Switches and faults",
+                                            "Not served"}
     assert [(row["what"], row["reason"]) for row in shown.table("Not served")] == [("hardware", "no_pmu")]
     assert words(shown, "Hardware events") == "Not available"
     assert words(on_host(view, fleet, "guest"), "Hardware events") == "Counted"
@@ -289,7 +290,8 @@ def test_a_users_rate_adds_up_over_hosts(view, fleet):
 def test_no_shipped_query_adds_up_different_events():
     texts = [page.read_text() for page in (paths.ROOT / "dashboards/prometheus").iterdir()]
     texts += [query for page in (paths.ROOT / "docs").glob("*.md") for query in recipes(page.name).values()]
-    texts += [target["expr"] for dashboard in grafana.DASHBOARDS.values() for panel in grafana.panels(dashboard)
+    texts += [target["expr"] for dashboard in grafana.DASHBOARDS.values()
+              for panel in grafana.panels(dashboard)
               for target in panel["targets"]]
     selectors = [one for text in texts for one in re.findall(r"pmu_(?:\w+_)?events_total(\{.*?\})?", text)]
     assert len(selectors) > 20

@@ -34,11 +34,14 @@ def make_hosts(config):
         flags = ("--cgroups=/system.slice/*", "--cgroups.detail=all", f"--pmu-config={config}")
         return Host(job, preset, [], scenario, flags, seconds)
 
-    hosts = {"large": serving("large", "web", "v2", 64, 0.05), "guest": serving("guest", "small", "guest", 2, 0.02),
+    hosts = {"large": serving("large", "web", "v2", 64, 0.05),
+             "guest": serving("guest", "small", "guest", 2, 0.02),
              "board": serving("board", "edge", "big-little", 4, 0.05),
-             "metal": simulated.server("v2", Cores(V2, 8, HEALTHY), 20e9, 10e9, "--spe", "--spe.period=262144",
+             "metal": simulated.server("v2", Cores(V2, 8, HEALTHY), 20e9, 10e9, "--spe",
+                                       "--spe.period=262144",
                                        "--spe.cpu-budget=50%", f"--pmu-config={config}",
-                                       spe={"operations": simulated.OPERATIONS, "operations_per_second": 1e8}),
+                                       spe={"operations": simulated.OPERATIONS,
+                                            "operations_per_second": 1e8}),
              "no-pmu": Host("small", "no-pmu", [])}
     return hosts
 
@@ -73,7 +76,8 @@ def on_host(name):
 
 
 VIEWS = [*((uid.removeprefix("pmu-"), "") for uid in grafana.DASHBOARDS if uid != "pmu-host"),
-         *(("host", name) for name in HOSTS), *((uid, "no-pmu") for uid in ("workloads", "metric", "memory-latency")),
+         *(("host", name) for name in HOSTS),
+         *((uid, "no-pmu") for uid in ("workloads", "metric", "memory-latency")),
          ("workloads", "guest")]
 
 
@@ -133,7 +137,8 @@ def test_a_users_own_rate_is_drawn_by_host_and_by_workload(viewer):
     panels = by_title(viewer.open("metric", metric="fill_bytes", job="web"))
     viewer.page.screenshot("own-metric")
     assert panels["What it is"].records() == [
-        {"metric": "fill_bytes", "kind": "rate", "unit": "bytes/s", "help": "<b>Lines</b> from DRAM.", "Hosts": "2"}]
+        {"metric": "fill_bytes", "kind": "rate", "unit": "bytes/s", "help": "<b>Lines</b> from DRAM.",
+         "Hosts": "2"}]
     # 64 bytes for each of 15 misses in 1,000 instructions, on 7 CPUs at IPC 0.4 and 2.5 GHz.
     first = panels["Workloads now"].records()[0]
     assert (first["cgroup"], first["Value"].split()[1]) == (CACHE, "Bil")

@@ -33,16 +33,19 @@ def random_work(draw):
     retiring, wasted, frontend, backend = draw.choice([
         (0.6, 0.05, 0.1, 0.25), (0.4, 0.1, 0.2, 0.25), (0.3, 0.35, 0.15, 0.15), (0.2, 0.05, 0.55, 0.15),
         (0.2, 0.05, 0.55, 0.15), *[(0.15, 0.05, 0.1, 0.65)] * 4])
-    return {"ghz": either(2.5, 0.01, 0.06), "ipc": 1.2, "kernel_share": either(0.1, 0.7, 0.06), "retiring": retiring,
+    return {"ghz": either(2.5, 0.01, 0.06), "ipc": 1.2, "kernel_share": either(0.1, 0.7, 0.06),
+            "retiring": retiring,
             "bad_speculation": wasted, "frontend_bound": frontend, "frontend_stall": 0.9 * frontend,
             "backend_stall": backend, "memory_stall": backend * draw.choice([0.1, 0.25, 0.25, 0.6]),
-            "branch_mpki": either(2, 15), "l1i_mpki": either(3, 30, 0.4), "l1d_mpki": draw.choice([8, 8, 15, 30]),
+            "branch_mpki": either(2, 15), "l1i_mpki": either(3, 30, 0.4),
+            "l1d_mpki": draw.choice([8, 8, 15, 30]),
             "l2_mpki": either(0.5, 7), "llc_read_mpki": either(0.2, 6, 0.15), "itlb_mpki": either(0.1, 1),
             "dtlb_mpki": either(0.3, 4)}
 
 
 def verdict_of_top(host):
-    with sim.Daemon({"preset": host.preset, "cpus": 2, "speed": 10, "workload": {"busy": host.work}}) as daemon:
+    with sim.Daemon({"preset": host.preset, "cpus": 2, "speed": 10,
+                     "workload": {"busy": host.work}}) as daemon:
         core, = json.loads(process.pmuctl("top", "--json", "--interval=0.4s", daemon.address).stdout)["cores"]
     return core["bottleneck"]["kind"]
 
@@ -57,5 +60,6 @@ def test_the_rules_and_top_give_the_same_verdict(tmp_path):
     assert len(set(verdicts.values())) == 12, "every verdict but unknown"
     expected = {f'{{instance="{name}", bottleneck="{kind}"}}': 1 for name, kind in verdicts.items()}
     history.run_rules([history.Life(name, host, 7) for name, host in hosts.items()],
-                      [history.expect(6, "max by (instance, bottleneck) (instance_core:pmu_bottleneck:info)", expected)],
+                      [history.expect(6, "max by (instance, bottleneck) (instance_core:pmu_bottleneck:info)",
+                                      expected)],
                       tmp_path, "2")

@@ -11,7 +11,8 @@ FAST = {"speed": 50}
 
 def config(tmp_path, extends="auto", **metrics):
     path = tmp_path / "config.json"
-    path.write_text(json.dumps({"version": 1, "metrics": metrics} | ({"extends": extends} if extends else {})))
+    path.write_text(json.dumps({"version": 1, "metrics": metrics}
+                               | ({"extends": extends} if extends else {})))
     return f"--pmu-config={path}"
 
 
@@ -33,7 +34,8 @@ def settled(daemon):
     ({"preset": "guest", "cores": [{"filtered": "l1d_cache_refill"}]}, ["--metrics=l1d_mpki"],
      {"l1d_mpki": "not_counting"}),
     ({"preset": "v2"}, ["--metrics=ipc", "--spare-counters=6"], {"ipc": "few_counters"}),
-    ({"preset": "v2", "pinned": 6}, ["--metrics=l2_mpki"], dict.fromkeys(["ipc", "l2_mpki"], "counters_taken")),
+    ({"preset": "v2", "pinned": 6}, ["--metrics=l2_mpki"],
+     dict.fromkeys(["ipc", "l2_mpki"], "counters_taken")),
     ({"preset": "v2", "pinned": 6, "cycle_counter": True}, ["--metrics=ipc"],
      dict.fromkeys(["hardware", "ipc"], "counters_taken")),
 ])
@@ -67,7 +69,8 @@ def test_the_page_blames_the_core_or_the_config_whichever_it_is(tmp_path):
 
 
 def test_a_rate_has_its_unit_and_no_denominator_to_average_it_by(tmp_path):
-    traffic = {"formula": "64 * ll_cache_miss_rd / duration_time", "unit": "B/s", "help": 'Reads, in "bytes".'}
+    traffic = {"formula": "64 * ll_cache_miss_rd / duration_time", "unit": "B/s",
+               "help": 'Reads, in "bytes".'}
     with sim.Daemon({"preset": "v2", **FAST}, config(tmp_path, traffic=traffic)) as daemon:
         metrics = settled(daemon)
     assert metrics.has("pmu_metric_info", metric="traffic", kind="rate", unit="B/s", help=traffic["help"])
@@ -90,12 +93,14 @@ def test_formulas_name_the_kernels_events_alone_or_beside_the_cores(tmp_path):
 
     (tmp_path / "copy.json").write_text(copy)
     process.pmuctl("config", "verify", "--cpu=neoverse-v2", tmp_path / "copy.json")
-    with sim.Daemon({"preset": "v2", **FAST}, f"--pmu-config={tmp_path}/copy.json", "--metrics=run_length") as daemon:
+    with sim.Daemon({"preset": "v2", **FAST}, f"--pmu-config={tmp_path}/copy.json",
+                    "--metrics=run_length") as daemon:
         assert settled(daemon).has("pmu_events_total", pmu="software", event="context_switches")
 
 
 def test_openmetrics_has_no_family_of_the_type_info():
     """The OpenTelemetry Collector's receiver would pass pmu_info on as pmu."""
-    with sim.Daemon({"preset": "v2", "files": {"proc/cpuinfo": "processor\t: 0\nmodel name\t: Made Up\n"}}) as daemon:
+    with sim.Daemon({"preset": "v2",
+                     "files": {"proc/cpuinfo": "processor\t: 0\nmodel name\t: Made Up\n"}}) as daemon:
         text = daemon.get("/metrics", headers={"Accept": "application/openmetrics-text"}).text
     assert "# TYPE pmu_info gauge" in text and " info\n" not in text and 'model="Made Up"' in text

@@ -9,9 +9,11 @@ from urllib.parse import urlencode, urlsplit
 from support import browser, grafana, paths, process
 
 WIDTH = 1600
-PAGE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,"><link rel="stylesheet" href="/page.css">
+PAGE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
+<link rel="stylesheet" href="/page.css">
 <body data-scrape-seconds="{seconds}"><main></main>
-<script>grafanaBootData = {{settings: {{}}, user: {{}}, navTree: []}}</script><script src="/page.js"></script>"""
+<script>grafanaBootData = {{settings: {{}}, user: {{}}, navTree: []}}</script>
+<script src="/page.js"></script>"""
 
 READ_PANELS = """[...document.querySelectorAll('.panel')].map((panel) => {
   const all = (selector, root = panel) => [...root.querySelectorAll(selector)];
@@ -24,7 +26,8 @@ READ_PANELS = """[...document.querySelectorAll('.panel')].map((panel) => {
     sentence: all('.sentence').map((one) => one.innerText).join(),
     rows: all('[role=row]').map((row) => [...row.children].map((cell) => cell.textContent)),
     legend: all('[data-testid*="VizLegend series"]').map((item) => item.innerText.trim()),
-    clipped: [...all('[role=gridcell], [role=columnheader], h2').filter(overflows).map((cell) => cell.textContent),
+    clipped: [...all('[role=gridcell], [role=columnheader], h2').filter(overflows)
+      .map((cell) => cell.textContent),
               ...(grid && grid.scrollWidth > grid.clientWidth + 1 ? ['the last columns'] : [])],
   };
 })"""
@@ -95,7 +98,8 @@ class Viewer:
         self.page.resize(WIDTH, self.page.evaluate("document.getElementById('grid').offsetHeight"))
         process.wait_until(lambda: self.page.evaluate(
             "[...document.querySelectorAll('[data-type=timeseries], [data-type=table]')]"
-            ".every((panel) => panel.querySelector('canvas, [role=gridcell], .sentence'))"), "every panel's body")
+            ".every((panel) => panel.querySelector('canvas, [role=gridcell], .sentence'))"),
+                           "every panel's body")
         assert self.page.errors() == []
         return [Panel(**panel) for panel in self.page.evaluate(READ_PANELS)]
 
@@ -107,7 +111,8 @@ class Viewer:
 @contextlib.contextmanager
 def viewer(prometheus, scrape_seconds, start, end):
     paths.built("grafana/page.js")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), make_handler(prometheus, scrape_seconds)) as server:
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0),
+                                         make_handler(prometheus, scrape_seconds)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             with browser.Browser() as page:

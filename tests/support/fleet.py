@@ -28,7 +28,8 @@ HEALTHY = {**TYPICAL, "ipc": 2.4, "retiring": 0.45, "bad_speculation": 0.08, "fr
            "frontend_stall": 0.1, "backend_stall": 0.2, "memory_stall": 0.08}
 SLOW_HOST = "v2-slow"
 OWN_RATE = {"version": 1, "extends": "auto", "metrics": {"fill_bytes": {
-    "formula": "64 * ll_cache_miss_rd / duration_time", "unit": "bytes/s", "help": "<b>Lines</b> from DRAM."}}}
+    "formula": "64 * ll_cache_miss_rd / duration_time", "unit": "bytes/s",
+    "help": "<b>Lines</b> from DRAM."}}}
 WITH_OWN_RATE = ("v2-a", "v2-b", SLOW_HOST, "v2-idle")
 
 # Each has a CPU to itself.
@@ -120,7 +121,7 @@ class Neighbours(http.server.BaseHTTPRequestHandler):
 
 
 def shorten(text):
-    return text.replace("[5m]", f"[{WINDOW}s]")
+    return text.replace("[5m]", f"[{WINDOW}s]").replace("offset 5m", f"offset {WINDOW}s")
 
 
 def start_hosts(stack, fleet):
@@ -140,7 +141,8 @@ def start_prometheus(stack, fleet, daemons, folder, *jobs, **options):
         rule_files[-1].write_text(shorten(file.read_text()))
     targets = [{"targets": [daemon.address], "labels": {"job": fleet[name].job, "instance": instance(name)}}
                for name, daemon in daemons.items()]
-    return stack.enter_context(Prometheus(interval=f"{INTERVAL * 1000:.0f}ms", rule_files=rule_files, **options,
+    return stack.enter_context(Prometheus(interval=f"{INTERVAL * 1000:.0f}ms", rule_files=rule_files,
+                                          **options,
                                           jobs=[{"job_name": "pmu", "static_configs": targets}, *jobs]))
 
 

@@ -22,8 +22,9 @@ TOLERANCE = 0.02
 V2, N1 = "neoverse-v2", "neoverse-n1"
 BYTES_PER_SECOND = 30e9
 
-# An alert's own wait, and the 5 minutes of its rate. After a fault's end, PmuRestarting takes longest to clear.
-MINUTES_TO_FIRE = {"PmuCountingStopped": 16, "PmuCoverageLow": 21, "PmuCoreTypeNotCounted": 16, "PmuMetricsLost": 16,
+# An alert's own wait, and the 5 minutes of its rate. PmuRestarting takes longest to clear.
+MINUTES_TO_FIRE = {"PmuCountingStopped": 16, "PmuCoverageLow": 21, "PmuCoreTypeNotCounted": 16,
+                   "PmuMetricsLost": 16,
                    "PmuPausedTooLong": 61, "PmuRestarting": 5, "PmuReloadFailed": 6, "PmuIpcBelowPeers": 36}
 MINUTES_TO_CLEAR = 15
 
@@ -53,8 +54,10 @@ def make_hosts():
         "graviton": Host("small", "graviton-small", {V2: 2}, MEMORY_BOUND),
         "no-pmu": Host("small", "no-pmu", {}, HEALTHY),
         "dead": v2(2, "PmuCountingStopped"), "taken": v2(2, "PmuCountingStopped"),
-        "pinned": v2(2, "PmuMetricsLost"), "shared": v2(2, "PmuCoverageLow"), "half": board("PmuCoreTypeNotCounted"),
-        "lent": v2(2, "PmuPausedTooLong"), "crashing": v2(2, "PmuRestarting"), "typo": v2(2, "PmuReloadFailed"),
+        "pinned": v2(2, "PmuMetricsLost"), "shared": v2(2, "PmuCoverageLow"),
+        "half": board("PmuCoreTypeNotCounted"),
+        "lent": v2(2, "PmuPausedTooLong"), "crashing": v2(2, "PmuRestarting"),
+        "typo": v2(2, "PmuReloadFailed"),
         "slow": v2(4, "PmuIpcBelowPeers")}
 
 
@@ -89,7 +92,8 @@ class Life:
                       "slow": ([{"workload": {"busy": MEMORY_BOUND}}], [{"workload": {"busy": work}}])
                       }.get(self.name, ([], []))
         events = [{"at": 60 * minute + 7, **action}
-                  for minute, actions in ((self.fault.start, begin), (self.fault.stop, end)) for action in actions]
+                  for minute, actions in ((self.fault.start, begin), (self.fault.stop, end))
+                  for action in actions]
         events += [{"at": 60 * minute + 31, "workload": {"busy": {**work, "ghz": work["ghz"] * factor}}}
                    for minute, factor in zip(sorted(self.busier), itertools.cycle([1.2, 1]))]
         uncore = {"uncore": {"families": ["yitian"]}} if self.host.uncore else {}
@@ -107,7 +111,7 @@ class Life:
     def truth(self, minute):
         """What the simulator's counts do not say."""
         is_slow = self.host.work is MEMORY_BOUND or (self.name == "slow" and minute in self.fault)
-        # The small Graviton counts neither memory stalls nor the last level, and "pinned" has only cycles left.
+        # The small Graviton counts neither memory stalls nor the last level; "pinned" has only cycles.
         verdict = {"idle": "idle", "graviton": "backend"}.get(self.name, "memory" if is_slow else "none")
         if self.name == "pinned" and minute in self.fault:
             verdict = "unknown"
@@ -132,7 +136,8 @@ class Life:
             is_up = word != "down" and minute not in self.missed
             served = [("up", int(is_up))] + is_up * [
                 *(line for line in lines if not line[0].startswith("true_")),
-                ("process_start_time_seconds", started), ('pmu_exporter_reloads_total{result="success"}', reloads),
+                ("process_start_time_seconds", started),
+                ('pmu_exporter_reloads_total{result="success"}', reloads),
                 ("pmu_exporter_last_reload_successful", int(self.name != "typo" or minute not in self.fault))]
             env = "new" if self.name == "relabelled" and minute > self.minutes // 2 else "old"
             for target, samples in (("", truth), (f',env="{env}"', served * (minute in self.is_target))):
@@ -159,7 +164,8 @@ def true_rate(part, metric=".+"):
 
 def of_job(part):
     """A job's sums hold the metrics that its steady hosts serve."""
-    return f"sum by (job, core, metric) ({true_rate(part)} and on ({CORE}, metric) pmu_metric_{part}_total {STEADY})"
+    served = f"and on ({CORE}, metric) pmu_metric_{part}_total"
+    return f"sum by (job, core, metric) ({true_rate(part)} {served} {STEADY})"
 
 
 RATIO = f"{true_rate('numerator')} / {true_rate('denominator')}"
@@ -200,7 +206,8 @@ TRUTH = {
 }
 
 FIRING = 'ALERTS{alertstate="firing"}'
-SOUND_FOR_10M = ('(count_over_time(pmu_hardware_available{instance=~"large|n1|guest|board|joins"}[599s]) == 10 '
+SOUND_FOR_10M = ('(count_over_time(pmu_hardware_available{instance=~"large|n1|guest|board|joins"}[599s]) == '
+                 '10 '
                  f"unless on ({HOST}) (changes(process_start_time_seconds[10m]) > 0 "
                  "or max_over_time(pmu_paused[10m]) == 1 or changes(pmu_exporter_pauses_total[10m]) > 0 "
                  "or changes(pmu_exporter_reloads_total[10m]) > 0))")
@@ -246,15 +253,19 @@ def run_rules(lives, tests, folder, version, more_rules=()):
 
 
 def judge(minutes, folder, version):
-    rules = [{"record": "wrong", "labels": {"what": what}, "expr": f"max by ({CORE}, metric, alertname) ({shown})"}
+    rules = [{"record": "wrong", "labels": {"what": what},
+              "expr": f"max by ({CORE}, metric, alertname) ({shown})"}
              for what, shown in checks().items()]
-    rules += [{"record": "compared", "labels": {"what": name}, "expr": f"group({name} and on ({labels}) ({truth}))"}
+    rules += [{"record": "compared", "labels": {"what": name},
+               "expr": f"group({name} and on ({labels}) ({truth}))"}
               for name, (labels, truth) in TRUTH.items()]
     lives = [Life(name, host, minutes) for name, host in make_hosts().items()]
     slow, last = lives[-1].fault, minutes - 1
     since = 'instance_core:pmu_bottleneck_since:timestamp{instance="slow"}'
     tests = [*(expect(minute, "max_over_time(wrong[31m])") for minute in [*range(0, minutes, 30), last]),
-             *(expect(last, f'count(count_over_time(compared{{what="{name}"}}[{minutes}m]) > {0.6 * minutes})',
+             *(expect(last,
+                      f'count(count_over_time(compared{{what="{name}"}}[{minutes}m]) > {0.6 * minutes})',
                       {"{}": 1}) for name in TRUTH),
-             expect(slow.stop - 1, f"count({since} >= {60 * slow.start} <= {60 * (slow.start + 5)})", {"{}": 1})]
+             expect(slow.stop - 1, f"count({since} >= {60 * slow.start} <= {60 * (slow.start + 5)})",
+                    {"{}": 1})]
     run_rules(lives, tests, folder, version, rules)

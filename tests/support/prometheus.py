@@ -10,7 +10,7 @@ VERSIONS = ["2", "3"]
 
 
 def program(name, version):
-    """prometheus or promtool. Version 2 is this machine's package, and 3 is that of Debian's unstable suite."""
+    """prometheus or promtool. Version 2 is this machine's package, and 3 is Debian unstable's."""
     if version == "2":
         return name
     architecture = process.run("dpkg", "--print-architecture").stdout.strip()

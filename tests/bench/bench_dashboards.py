@@ -1,7 +1,7 @@
 """What the recording rules and the Fleet dashboard cost a real Prometheus at 10,000 hosts.
 
 The hosts are copies of one simulated daemon's series, cut down to the families that the rules read. It takes
-7 minutes, since the rules' window must fill.
+9 minutes, since the rules' window must fill.
 """
 import http.server
 import itertools
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import yaml
 
-from support import grafana, paths, process, sim
+from support import grafana, paths, sim
 from support.prometheus import Prometheus
 
 TARGETS, HOSTS_A_TARGET, JOBS = 100, 100, 20
@@ -90,7 +90,7 @@ def main():
     rules = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
     with tempfile.NamedTemporaryFile("w") as file, \
             Prometheus(interval="1m", jobs=[job], rule_files=[shutil.copy(RULES, file.name)]) as prometheus:
-        time.sleep(WINDOW + process.PATIENCE)
+        time.sleep(WINDOW + 150)  # and two runs of the rules
         moment = time.time()
         server.shutdown()
         server.server_close()

@@ -100,8 +100,8 @@ def main():
         view = open_fleet(prometheus, moment)
         assert view.series("Hosts") == {"Hosts": TARGETS * HOSTS_A_TARGET}
         assert len(view.table("Hosts that differ most from their peers")) >= 20
-        recorded = sum(value for rule in rules
-                       for _, value in prometheus.query(f"count({rule['record']})", time=moment))
+        recorded = sum(value for name in {rule["record"] for rule in rules}
+                       for _, value in prometheus.query(f"count({name})", time=moment))
         evaluation = sum(cpu_seconds(prometheus, lambda: prometheus.query(query, time=moment))
                          for query in (f"count({rule['expr']})" for rule in rules))
         page = statistics.median(cpu_seconds(prometheus, lambda: open_fleet(prometheus, moment))

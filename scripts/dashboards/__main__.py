@@ -16,8 +16,8 @@ def main() -> None:
         sys.exit(__doc__)
     for module in (fleet, compare, host, workloads, metric, latency, health):
         dashboard = module.build()
-        write(Path(sys.argv[1], "grafana", f"{dashboard['uid']}.json"), json.dumps(dashboard, indent=2)
-              + "\n")
+        write(Path(sys.argv[1], "grafana", f"{dashboard['uid']}.json"),
+              json.dumps(dashboard, indent=2) + "\n")
     write(Path(sys.argv[1], "prometheus/recording-rules.yml"), rules.build())
 
 

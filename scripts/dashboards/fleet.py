@@ -10,7 +10,7 @@ from .promql import CORES, JOBS, change, divide, one_of, select, total
 SCOPE = f"{JOBS}, {CORES}"
 LAST_WEEK = " offset 1w"
 HOST = "job, instance, core"
-MOST_ROWS = 20  # the recording rules keep as many outliers for each job and core
+MOST_ROWS = rules.MOST_OUTLIERS
 LOSSES = one_of("metric", "kernel_cycles_ratio", *vocabulary.TOPDOWN[1:], *vocabulary.STALLS)
 NO_RULES = "No host has counted for 5 minutes, or the recording rules are not loaded."
 

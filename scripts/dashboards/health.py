@@ -1,4 +1,6 @@
 """Exporter health. It needs no recording rules, so that it works when they do not."""
+from dataclasses import replace
+
 from . import vocabulary
 from .grafana import Json, Row, choice, dashboard
 from .panels import SHARE, Help, Query, Steps, Unit, graph, stat, table
@@ -60,8 +62,7 @@ def missing() -> list[list[Json]]:
 
 def counts() -> list[Json]:
     def count(title: str, help: Help, vector: str) -> Json:
-        return stat(title, Help(help.shows, help.bad, help.remedy, NO_HOSTS), "none",
-                    Query(title, total(vector)),
+        return stat(title, replace(help, when_empty=NO_HOSTS), "none", Query(title, total(vector)),
                     steps=ANY_IS_BAD)
 
     return [

@@ -1,7 +1,7 @@
 """Metric: any metric that is served, a user's own too, by host and by workload."""
 from .grafana import Json, Row, choice, dashboard
 from .panels import Help, Looks, Query, banded, graph, table
-from .promql import HOSTS, JOBS, divide, margin, rate, select
+from .promql import HOSTS, JOBS, divide, margin, rate, select, total
 from .rules import changes
 
 METRIC = 'metric="$metric"'
@@ -21,8 +21,7 @@ def value(family: str, by: str = "", span: str = "[$__rate_interval]") -> str:
     def grown(part: str) -> str:
         return f"rate({select(f'{family}_{part}_total', SCOPE)}{span})"
 
-    summed = f"sum by ({by}) " if by else "sum"
-    numerator = f"{summed}({grown('numerator')} or {grown('positive')} - {grown('negative')})"
+    numerator = total(f"{grown('numerator')} or {grown('positive')} - {grown('negative')}", by)
     denominator = rate(f"{family}_denominator_total", SCOPE, by=by, span=span)
     return f"({divide(numerator, denominator)} or {numerator} unless {denominator})"
 

@@ -130,11 +130,10 @@ def banded(legend: str, value: str, margin: str, colours: dict[str, str],
     return [Query(f"{legend}, at least", low), Query(f"{legend}, at most", f"{value} + {margin}")], looks
 
 
-def in_words(label: str, words: dict[str, str], width: int = 0) -> Looks:
+def in_words(label: str, words: dict[str, str], width: int) -> Looks:
     """For a column of labels, each shown as its words."""
     options = {value: {"text": text} for value, text in words.items()}
-    return Looks(label, {"mappings": [{"type": "value", "options": options}]}
-                 | ({"custom.width": width} if width else {}))
+    return Looks(label, {"mappings": [{"type": "value", "options": options}], "custom.width": width})
 
 
 def stat(title: str, help: Help, unit: Unit, *queries: Query, steps: Steps = ((None, "text"),),

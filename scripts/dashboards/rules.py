@@ -2,7 +2,7 @@
 import textwrap
 from dataclasses import dataclass
 
-from .promql import WHOLE_COVERAGE, one_of
+from .promql import WHOLE_COVERAGE, one_of, select
 from .vocabulary import LIMITS, PROBLEMS, STALLS, THRESHOLDS, TOPDOWN
 
 HEADER = """\
@@ -30,6 +30,7 @@ RETIRING, BAD_SPECULATION, FRONTEND_SLOTS, BACKEND_SLOTS = TOPDOWN
 FRONTEND, BACKEND = zip((FRONTEND_SLOTS, BACKEND_SLOTS), STALLS)
 MEMORY_STALLS = "backend_memory_stall_ratio"
 OUTLIER_METRICS = ("ipc", *STALLS, "llc_read_mpki", "branch_mpki")
+MOST_OUTLIERS = 20  # for each job and core
 
 
 @dataclass
@@ -48,7 +49,7 @@ class Rule:
 
 
 def of(series: str, *metrics: str) -> str:
-    return f"{series}{{{one_of('metric', *metrics)}}}"
+    return select(series, one_of("metric", *metrics))
 
 
 def steadiness() -> list[Rule]:
@@ -74,7 +75,7 @@ def steadiness() -> list[Rule]:
 def changes(scope: str, span: str) -> dict[str, str]:
     """What happened to a daemon in the last `span`. The dashboards mark these on their graphs."""
     def of_hosts(name: str) -> str:
-        return f"{name}{{{scope}}}" if scope else name
+        return select(name, scope) if scope else name
 
     start = of_hosts("process_start_time_seconds")
     return {"restart": f"changes({start}[{span}]) > 0 or {start} > time() - 60",
@@ -147,7 +148,7 @@ def peers() -> list[Rule]:
         Rule("instance_core:pmu_outlier_metric:ratio_rate5m", f"""
             (label_replace({TO_PEERS}, "metric", "ipc_to_peers", "", "")
             or {of(VALUE, *OUTLIER_METRICS)})
-            and {SAME_CORE} topk by (job, core) (20, abs(ln({TO_PEERS})))""",
+            and {SAME_CORE} topk by (job, core) ({MOST_OUTLIERS}, abs(ln({TO_PEERS})))""",
              "The rows of Fleet's table of outliers, so that opening it does not read every host."),
     ]
 
@@ -212,7 +213,7 @@ def bottlenecks() -> list[Rule]:
         Rule(SINCE, f"last_over_time({SINCE}[15m]) and {BOTTLENECK}\nor {BOTTLENECK} * time()",
              "It carries itself forward, also over a restart or a short pause."),
         Rule(LOST_CYCLES, f"""
-            {BOTTLENECK}{{{one_of("bottleneck", *PROBLEMS)}}}
+            {select(BOTTLENECK, one_of("bottleneck", *PROBLEMS))}
             * {SAME_CORE} group_left () ({of(HIGH, "kernel_cycles_ratio")}
             or {SAME_CORE} {LARGEST_LOSS})
             * {SAME_CORE} group_left () {CYCLES_PER_CPU}

@@ -34,16 +34,13 @@ def make_hosts(config):
         flags = ("--cgroups=/system.slice/*", "--cgroups.detail=all", f"--pmu-config={config}")
         return Host(job, preset, [], scenario, flags, seconds)
 
-    hosts = {"large": serving("large", "web", "v2", 64, 0.05),
-             "guest": serving("guest", "small", "guest", 2, 0.02),
-             "board": serving("board", "edge", "big-little", 4, 0.05),
-             "metal": simulated.server("v2", Cores(V2, 8, HEALTHY), 20e9, 10e9, "--spe",
-                                       "--spe.period=262144",
-                                       "--spe.cpu-budget=50%", f"--pmu-config={config}",
-                                       spe={"operations": simulated.OPERATIONS,
-                                            "operations_per_second": 1e8}),
-             "no-pmu": Host("small", "no-pmu", [])}
-    return hosts
+    spe = {"operations": simulated.OPERATIONS, "operations_per_second": 1e8}
+    return {"large": serving("large", "web", "v2", 64, 0.05),
+            "guest": serving("guest", "small", "guest", 2, 0.02),
+            "board": serving("board", "edge", "big-little", 4, 0.05),
+            "metal": simulated.server("v2", Cores(V2, 8, HEALTHY), 20e9, 10e9, "--spe", "--spe.period=262144",
+                                      "--spe.cpu-budget=50%", f"--pmu-config={config}", spe=spe),
+            "no-pmu": Host("small", "no-pmu", [])}
 
 
 HOSTS = make_hosts("")

@@ -5,7 +5,7 @@ import random
 
 import yaml
 
-from support import history, process, sim
+from support import history, process, rules, sim
 
 NOT_MEASURED = {"instance:pmu_steady:bool5m", "job:pmu_changed_hosts:count", "metric:pmu_limit:value",
                 "job_core:pmu_metric_variance:rate5m", "instance_core:pmu_metric_margin:rate5m",
@@ -15,8 +15,7 @@ CHECKED_APART = {"instance_core:pmu_coverage:ratio_rate5m", "instance_core:pmu_b
 
 
 def test_every_rule_has_a_truth_and_every_alert_a_fault():
-    recording, alerts = (yaml.safe_load((history.RULES / name).read_text())["groups"][0]["rules"]
-                         for name in ("recording-rules.yml", "alerts.yml"))
+    recording, alerts = (yaml.safe_load(file.read_text())["groups"][0]["rules"] for file in rules.FILES)
     assert {rule["record"] for rule in recording} == history.TRUTH.keys() | NOT_MEASURED | CHECKED_APART
     assert {rule["alert"] for rule in alerts} == {host.alert for host in history.make_hosts().values()} - {""}
 
@@ -59,7 +58,6 @@ def test_the_rules_and_top_give_the_same_verdict(tmp_path):
         verdicts = dict(zip(hosts, pool.map(verdict_of_top, hosts.values())))
     assert len(set(verdicts.values())) == 12, "every verdict but unknown"
     expected = {f'{{instance="{name}", bottleneck="{kind}"}}': 1 for name, kind in verdicts.items()}
+    recorded = "max by (instance, bottleneck) (instance_core:pmu_bottleneck:info)"
     history.run_rules([history.Life(name, host, 7) for name, host in hosts.items()],
-                      [history.expect(6, "max by (instance, bottleneck) (instance_core:pmu_bottleneck:info)",
-                                      expected)],
-                      tmp_path, "2")
+                      [rules.expect(recorded, expected, minute=6)], tmp_path, "2")

@@ -1,12 +1,8 @@
 """The Prometheus rules, under `promtool test rules`. Cases that need whole hosts are written out here."""
-import json
-
 import pytest
-import yaml
 
-from support import paths, process, prometheus
+from support import paths, process, prometheus, rules
 
-RULES = paths.ROOT / "dashboards/prometheus"
 MINUTES = 40
 
 
@@ -16,7 +12,7 @@ def program(request):
 
 
 def test_the_rules_pass_lint(program):
-    process.run(program, "check", "rules", "--lint=all", "--lint-fatal", *RULES.iterdir())
+    process.run(program, "check", "rules", "--lint=all", "--lint-fatal", *rules.FOLDER.iterdir())
 
 
 def test_alerts_fire_and_keep_silent(program):
@@ -48,20 +44,13 @@ def host(instance, ipc, ghz=2.5, cpus=4, job="web", platform="p", core="c", **la
 
 
 def expect(expression, samples, minute=MINUTES):
-    return {"eval_time": f"{minute}m", "expr": expression,
-            "exp_samples": [{"labels": labels, "value": value} for labels, value in samples.items()]}
+    return rules.expect(expression, samples, minute)
 
 
 @pytest.fixture
 def promtool(tmp_path, program):
-    def run(inputs, *expressions, alerts=(), interval="1m"):
-        files = [RULES / "recording-rules.yml", RULES / "alerts.yml"]
-        order = [group["name"] for file in files for group in yaml.safe_load(file.read_text())["groups"]]
-        case = {"interval": interval, "input_series": inputs, "promql_expr_test": expressions,
-                "alert_rule_test": alerts}
-        test = dict(rule_files=files, group_eval_order=order, evaluation_interval=interval, tests=[case])
-        (tmp_path / "test.yml").write_text(json.dumps(test, default=str))
-        process.run(program, "test", "rules", tmp_path / "test.yml")
+    def run(inputs, *expressions, **options):
+        rules.check(program, tmp_path, inputs, expressions, **options)
     return run
 
 

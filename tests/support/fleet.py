@@ -11,7 +11,7 @@ import signal
 import threading
 import time
 
-from support import paths, process, sim, spe
+from support import process, rules, sim, spe
 from support.prometheus import Prometheus
 
 WINDOW = 5
@@ -136,7 +136,7 @@ def start_hosts(stack, fleet):
 
 def start_prometheus(stack, fleet, daemons, folder, *jobs, **options):
     rule_files = []
-    for file in (paths.ROOT / "dashboards/prometheus").iterdir():
+    for file in rules.FOLDER.iterdir():
         rule_files.append(folder / file.name)
         rule_files[-1].write_text(shorten(file.read_text()))
     targets = [{"targets": [daemon.address], "labels": {"job": fleet[name].job, "instance": instance(name)}}

@@ -12,12 +12,9 @@ import os
 import random
 import re
 
-import yaml
-
-from support import paths, process, prometheus, sim
+from support import paths, process, prometheus, rules, sim
 from support.fleet import HEALTHY, MEMORY_BOUND
 
-RULES = paths.ROOT / "dashboards/prometheus"
 TOLERANCE = 0.02
 V2, N1 = "neoverse-v2", "neoverse-n1"
 BYTES_PER_SECOND = 30e9
@@ -206,9 +203,8 @@ TRUTH = {
 }
 
 FIRING = 'ALERTS{alertstate="firing"}'
-SOUND_FOR_10M = ('(count_over_time(pmu_hardware_available{instance=~"large|n1|guest|board|joins"}[599s]) == '
-                 '10 '
-                 f"unless on ({HOST}) (changes(process_start_time_seconds[10m]) > 0 "
+SOUND_FOR_10M = ('(count_over_time(pmu_hardware_available{instance=~"large|n1|guest|board|joins"}[599s]) '
+                 f"== 10 unless on ({HOST}) (changes(process_start_time_seconds[10m]) > 0 "
                  "or max_over_time(pmu_paused[10m]) == 1 or changes(pmu_exporter_pauses_total[10m]) > 0 "
                  "or changes(pmu_exporter_reloads_total[10m]) > 0))")
 SETTLED = "(count_over_time(true_bottleneck[419s]) == 7 and true_bottleneck)"
@@ -231,41 +227,30 @@ def checks():
         for name, (labels, truth) in TRUTH.items()}
 
 
-def expect(minute, expression, samples=None):
-    return {"eval_time": f"{minute}m", "expr": expression,
-            "exp_samples": [{"labels": labels, "value": value} for labels, value in (samples or {}).items()]}
-
-
 def run_rules(lives, tests, folder, version, more_rules=()):
-    """Fails unless each of `tests`, made by expect(), holds."""
-    files = [RULES / "recording-rules.yml", RULES / "alerts.yml", folder / "more.yml"]
+    """Fails unless each of `tests`, made by rules.expect(), holds."""
+    files = [*rules.FILES, folder / "more.yml"]
     files[-1].write_text(json.dumps({"groups": [{"name": "more", "rules": list(more_rules)}]}))
     names = "|".join(set(re.findall(r"\b(?:pmu|true)_\w+", "".join(file.read_text() for file in files))))
     wanted = re.compile(rf'^(?:{names})\b(?!.*event="(?!cpu_cycles"|inst_retired")).*', re.M)
-    paths.built("sim/host-history")
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
         inputs = [one for series in pool.map(lambda life: life.series(wanted), lives) for one in series]
-    order = [group["name"] for file in files for group in yaml.safe_load(file.read_text())["groups"]]
-    (folder / "test.yml").write_text(json.dumps(
-        {"rule_files": files, "group_eval_order": order, "evaluation_interval": "1m",
-         "tests": [{"interval": "1m", "input_series": inputs, "promql_expr_test": tests}]}, default=str))
-    process.run(prometheus.program("promtool", version), "test", "rules", folder / "test.yml", timeout=3600)
+    rules.check(prometheus.program("promtool", version), folder, inputs, tests, files=files, timeout=3600)
 
 
 def judge(minutes, folder, version):
-    rules = [{"record": "wrong", "labels": {"what": what},
-              "expr": f"max by ({CORE}, metric, alertname) ({shown})"}
-             for what, shown in checks().items()]
-    rules += [{"record": "compared", "labels": {"what": name},
-               "expr": f"group({name} and on ({labels}) ({truth}))"}
-              for name, (labels, truth) in TRUTH.items()]
+    wrong = [{"record": "wrong", "labels": {"what": what},
+              "expr": f"max by ({CORE}, metric, alertname) ({shown})"} for what, shown in checks().items()]
+    compared = [{"record": "compared", "labels": {"what": name},
+                 "expr": f"group({name} and on ({labels}) ({truth}))"}
+                for name, (labels, truth) in TRUTH.items()]
     lives = [Life(name, host, minutes) for name, host in make_hosts().items()]
     slow, last = lives[-1].fault, minutes - 1
     since = 'instance_core:pmu_bottleneck_since:timestamp{instance="slow"}'
-    tests = [*(expect(minute, "max_over_time(wrong[31m])") for minute in [*range(0, minutes, 30), last]),
-             *(expect(last,
-                      f'count(count_over_time(compared{{what="{name}"}}[{minutes}m]) > {0.6 * minutes})',
-                      {"{}": 1}) for name in TRUTH),
-             expect(slow.stop - 1, f"count({since} >= {60 * slow.start} <= {60 * (slow.start + 5)})",
-                    {"{}": 1})]
-    run_rules(lives, tests, folder, version, rules)
+    tests = [
+        *(rules.expect("max_over_time(wrong[31m])", {}, minute) for minute in [*range(0, minutes, 30), last]),
+        *(rules.expect(f'count(count_over_time(compared{{what="{name}"}}[{minutes}m]) > {0.6 * minutes})',
+                       {"{}": 1}, last) for name in TRUTH),
+        rules.expect(f"count({since} >= {60 * slow.start} <= {60 * (slow.start + 5)})", {"{}": 1},
+                     slow.stop - 1)]
+    run_rules(lives, tests, folder, version, wrong + compared)

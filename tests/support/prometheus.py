@@ -1,4 +1,5 @@
 """A real Prometheus on loopback."""
+import functools
 import json
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from support import paths, process
 VERSIONS = ["2", "3"]
 
 
+@functools.cache
 def program(name, version):
     """prometheus or promtool. Version 2 is this machine's package, and 3 is Debian unstable's."""
     if version == "2":

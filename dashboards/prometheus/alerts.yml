@@ -94,7 +94,7 @@ groups:
       - alert: PmuIpcBelowPeers
         expr: |
           instance_core:pmu_ipc_to_peers:ratio < 0.6
-          and on (job, platform, core) job_platform_core:pmu_loaded_hosts:count >= 3
+          and on (job, pool, platform, core) job_platform_core:pmu_loaded_hosts:count >= 3
           unless on (job, instance, core) (
             instance_core:pmu_ipc_to_peers:ratio * on (job, instance, core) (
               1 + instance_core:pmu_metric_margin:rate5m{metric="ipc"} / instance_core:pmu_metric:ratio_rate5m
@@ -106,5 +106,26 @@ groups:
           summary: >-
             {{ $labels.instance }} has {{ $value | humanizePercentage }} of its peers' IPC on {{ $labels.core }}
           description: >-
-            It needs more cycles for each instruction than loaded hosts with the same job, platform and core.
+            It needs more cycles for each instruction than loaded hosts with the same job, pool, platform and core.
             The Host dashboard shows where they go.
+
+      # An antagonist may rest for a few minutes.
+      - alert: PmuWorkloadSlowed
+        expr: last_over_time(cgroup:pmu_slowdown:ratio[4m])
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.cgroup_name }} on {{ $labels.instance }} takes {{ $value | printf "%.1f" }} times its usual
+            cycles for each instruction
+          description: >-
+            {{ with printf "topk(1, victim_cgroup:pmu_suspect:score{job=%q, instance=%q, victim=%q})"
+            $labels.job $labels.instance $labels.cgroup_name | query -}}
+            The first suspect is {{ . | first | label "cgroup_name" }}.
+            {{- else -}}
+            No neighbour stands out, so look for a change in the workload itself.
+            {{- end }}
+          dashboard_url: "/d/pmu-suspects?var-job={{ $labels.job | urlquery }}\
+            &var-instance={{ $labels.instance | urlquery }}&var-victim={{ $labels.cgroup_name | urlquery }}"
+          runbook_url: file:///usr/share/doc/pmu-exporter/docs/slow-workload.md

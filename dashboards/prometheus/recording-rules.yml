@@ -1,6 +1,6 @@
 # Made by scripts/dashboards/rules.py. The Fleet dashboard and the alerts read these.
 # They need a scrape interval of at most 1 minute.
-# One group, since each rule may read what an earlier one has just written.
+# Within a group, each rule may read what an earlier one has just written.
 groups:
   - name: pmu-exporter-recording
     rules:
@@ -108,14 +108,14 @@ groups:
           >= ignoring (event) (1e+07 + 2e+08 / instance_core:pmu_cpus:avg5m) / 15)
           * on (job, instance, core) group_left (platform) topk by (job, instance, core) (1, pmu_info{core!=""})
 
-      # Peers are the loaded hosts with the same job, platform and core.
+      # Peers are the loaded hosts with the same job, pool, platform and core.
       - record: job_platform_core:pmu_loaded_hosts:count
         expr: |
-          count by (job, platform, core) (instance_core:pmu_loaded_ipc:ratio_rate5m)
+          count by (job, pool, platform, core) (instance_core:pmu_loaded_ipc:ratio_rate5m)
       - record: instance_core:pmu_ipc_to_peers:ratio
         expr: |
-          instance_core:pmu_loaded_ipc:ratio_rate5m / on (job, platform, core) group_left () (
-          quantile by (job, platform, core) (0.5, instance_core:pmu_loaded_ipc:ratio_rate5m)
+          instance_core:pmu_loaded_ipc:ratio_rate5m / on (job, pool, platform, core) group_left () (
+          quantile by (job, pool, platform, core) (0.5, instance_core:pmu_loaded_ipc:ratio_rate5m)
           and job_platform_core:pmu_loaded_hosts:count >= 2)
 
       # The rows of Fleet's table of outliers, so that opening it does not read every host.
@@ -334,3 +334,133 @@ groups:
       - record: job:pmu_memory_bytes:rate5m
         expr: |
           sum by (job) (instance:pmu_memory_bytes:rate5m)
+
+  - name: pmu-exporter-workloads
+    rules:
+
+      # Only cgroups that use a real share of a CPU are victims or suspects.
+      - record: cgroup:pmu_cycles:rate5m
+        expr: |
+          label_replace(label_join(sum without (pmu, event) (
+          rate(pmu_cgroup_events_total{event="cpu_cycles"}[5m])) > 2.5e8,
+          "cgroup_name", "/", "namespace", "pod", "container", "cgroup"),
+          "cgroup_name", "$1$2$3$4", "cgroup_name",
+          "([^/]+/[^/]+/[^/]+)/.*|([^/]+/)//(ended)|[^/]*/[^/]*/[^/]*/(.*)")
+      - record: cgroup:pmu_cpi:ratio_rate5m
+        expr: |
+          cgroup:pmu_cycles:rate5m{cgroup!~"/|other|ended"} / ignoring (cgroup_name) group_left () (
+          sum without (pmu, event) (
+          rate(pmu_cgroup_events_total{event="inst_retired"}[5m])) > 0)
+
+      # CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms up, while it
+      # is far busier than its workload has been for a week, or if it was as slow at this time yesterday.
+      - record: cgroup:pmu_slowdown:ratio
+        expr: |
+          (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
+          / on (job, core, namespace, workload, container) group_left ()
+          (last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m]))
+          or cgroup:pmu_cpi:ratio_rate5m{workload=""}
+          / on (job, core, cgroup) group_left ()
+          (last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m])))
+          and (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
+          > on (job, core, namespace, workload, container) group_left ()
+          (last_over_time(workload:pmu_highest_usual_cpi:ratio{workload!=""}[20m]))
+          or cgroup:pmu_cpi:ratio_rate5m{workload=""}
+          > on (job, core, cgroup) group_left ()
+          (last_over_time(workload:pmu_highest_usual_cpi:ratio{workload=""}[20m])))
+          and cgroup:pmu_cpi:ratio_rate5m offset 10m
+          unless (cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""}
+          > on (job, core, namespace, workload, container) group_left ()
+          (1.25 * last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m]))
+          or cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""}
+          > on (job, core, cgroup) group_left ()
+          (1.25 * last_over_time(workload:pmu_instructions:max7d{workload=""}[20m])))
+          unless cgroup:pmu_cpi:ratio_rate5m < 1.1 * max_over_time(cgroup:pmu_cpi:ratio_rate5m[30m] offset 23h45m)
+      - record: instance:pmu_cgroup_cycles:rate5m
+        expr: |
+          sum by (job, instance) (cgroup:pmu_cycles:rate5m)
+      - record: cgroup:pmu_misses:rate5m
+        expr: |
+          sum without (pmu, core, event) (
+          rate(pmu_cgroup_events_total{event=~"ll_cache_miss_rd|l3d_cache_refill|l2d_cache_refill"}[5m]))
+          and ignoring (core, cgroup_name) cgroup:pmu_cycles:rate5m
+
+      # The mean of a cgroup's share of its host's cycles, and of its last-level misses.
+      - record: cgroup:pmu_host_share:ratio_rate5m
+        expr: |
+          (sum without (core) (cgroup:pmu_cycles:rate5m)
+          / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m
+          + ignoring (cgroup_name) group_left () (cgroup:pmu_misses:rate5m
+          / on (job, instance) group_left () (sum by (job, instance) (cgroup:pmu_misses:rate5m) > 0))) / 2
+          or sum without (core) (cgroup:pmu_cycles:rate5m)
+          / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m
+      - record: victim:pmu_excess_cpi:ratio
+        expr: |
+          topk by (job, instance) (3, max by (job, instance, victim) (
+          label_replace(cgroup:pmu_slowdown:ratio, "victim", "$1", "cgroup_name", "(.*)"))) - 1
+
+      # PromQL cannot pair many with many, so each of a host's victims takes a join.
+      - record: victim_cgroup:pmu_share_times_excess:ratio
+        expr: |
+          (cgroup:pmu_host_share:ratio_rate5m * on (job, instance) group_left (victim) topk by (job, instance) (1, victim:pmu_excess_cpi:ratio)
+          or cgroup:pmu_host_share:ratio_rate5m * on (job, instance) group_left (victim) topk by (job, instance) (1,
+          topk by (job, instance) (2, victim:pmu_excess_cpi:ratio)
+          unless topk by (job, instance) (1, victim:pmu_excess_cpi:ratio))
+          or cgroup:pmu_host_share:ratio_rate5m * on (job, instance) group_left (victim) topk by (job, instance) (1,
+          topk by (job, instance) (3, victim:pmu_excess_cpi:ratio)
+          unless topk by (job, instance) (2, victim:pmu_excess_cpi:ratio)))
+          unless on (job, instance, victim, cgroup_name)
+          label_replace(victim:pmu_excess_cpi:ratio, "cgroup_name", "$1", "victim", "(.*)")
+
+      # The covariance over an hour of a neighbour's share with the victim's excess CPI, over the mean excess:
+      # how much larger its share is while the victim is slow. Once too little of the hour is left to compare
+      # with, the scores stay as they were.
+      - record: victim_cgroup:pmu_suspect:score
+        expr: |
+          (topk by (job, instance, victim) (5,
+          sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
+          / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h])
+          - ignoring (victim) group_left () (sum_over_time(cgroup:pmu_host_share:ratio_rate5m[1h])
+          / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h])) > 0.01)
+          unless on (job, instance, victim) (count_over_time(victim:pmu_excess_cpi:ratio[1h])
+          / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h]) > 0.75)
+          or last_over_time(victim_cgroup:pmu_suspect:score[5m])
+          and on (job, instance, victim) (count_over_time(victim:pmu_excess_cpi:ratio[1h])
+          / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h]) > 0.75))
+          and on (job, instance, victim) victim:pmu_excess_cpi:ratio
+
+  - name: pmu-exporter-baselines
+    interval: 5m
+    rules:
+
+      # The moments of each workload's CPI over its replicas, and its busiest replica.
+      - record: workload:pmu_log_cpi:avg
+        expr: |
+          avg by (job, core, namespace, workload, container) (ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""}))
+          or avg by (job, core, cgroup) (ln(cgroup:pmu_cpi:ratio_rate5m{workload=""}))
+      - record: workload:pmu_log_cpi_squared:avg
+        expr: |
+          avg by (job, core, namespace, workload, container) (ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""}) ^ 2)
+          or avg by (job, core, cgroup) (ln(cgroup:pmu_cpi:ratio_rate5m{workload=""}) ^ 2)
+      - record: workload:pmu_instructions:max_rate5m
+        expr: |
+          max by (job, core, namespace, workload, container) (
+          cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""})
+          or max by (job, core, cgroup) (
+          cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""})
+
+      # It takes five hours of work. The last hour is left out, so that a slowdown is not its own baseline.
+      - record: workload:pmu_usual_cpi:ratio
+        expr: |
+          exp(avg_over_time(workload:pmu_log_cpi:avg[7d] offset 1h))
+          and count_over_time(workload:pmu_log_cpi:avg[7d:30m] offset 1h) >= 10
+
+      # A workload that is noisy by nature has none.
+      - record: workload:pmu_highest_usual_cpi:ratio
+        expr: |
+          workload:pmu_usual_cpi:ratio * clamp_min(exp(3 * (sqrt(clamp_min(
+          avg_over_time(workload:pmu_log_cpi_squared:avg[7d] offset 1h)
+          - ln(workload:pmu_usual_cpi:ratio) ^ 2, 0)) < 0.2)), 1.2)
+      - record: workload:pmu_instructions:max7d
+        expr: |
+          max_over_time(workload:pmu_instructions:max_rate5m[7d] offset 1h)

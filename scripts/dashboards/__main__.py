@@ -3,7 +3,7 @@ import json
 import sys
 from pathlib import Path
 
-from . import compare, fleet, health, host, latency, metric, rules, workloads
+from . import compare, fleet, health, host, latency, metric, rules, suspects, workloads
 
 
 def write(path: Path, text: str) -> None:
@@ -14,7 +14,7 @@ def write(path: Path, text: str) -> None:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    for module in (fleet, compare, host, workloads, metric, latency, health):
+    for module in (fleet, compare, host, workloads, suspects, metric, latency, health):
         dashboard = module.build()
         write(Path(sys.argv[1], "grafana", f"{dashboard['uid']}.json"),
               json.dumps(dashboard, indent=2) + "\n")

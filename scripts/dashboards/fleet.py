@@ -2,7 +2,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from . import rules, vocabulary
+from . import rules, suspects, vocabulary
 from .grafana import Json, Row, choice, dashboard, host_link
 from .panels import HERTZ, IPC, MPKI, SHARE, Help, Looks, Query, graph, in_words, stat, table
 from .promql import CORES, JOBS, change, divide, one_of, select, total
@@ -96,7 +96,7 @@ def outliers() -> Json:
                for name in ("backend_stall_ratio", "frontend_stall_ratio", "llc_read_mpki", "branch_mpki")]
     return table("Hosts that differ most from their peers",
                  Help(f"The {MOST_ROWS} hosts whose IPC is furthest from the median of their peers, slowest "
-                      "first. Peers are loaded hosts with the same job, platform and core.",
+                      "first. Peers are loaded hosts with the same job, pool, platform and core.",
                       "30% or more below, if the job's hosts do the same work.",
                       "click the host. The columns on the right hint at the cause.",
                       "No two loaded hosts share a job, platform and core, or the rules are not loaded."),
@@ -145,7 +145,7 @@ def build() -> Json:
     return dashboard(
         "pmu-fleet", "Which hosts lose cycles, to what and since when, and what changed in a week.",
         [choice("job", "Job", "pmu_info", "job"), choice("core", "Core", select("pmu_info", JOBS), "core")],
-        [Row("Fleet", [[bottlenecks()], status(), [ipc, clock], [outliers()]]),
+        [Row("Fleet", [[bottlenecks()], status(), [suspects.slowed(SCOPE)], [ipc, clock], [outliers()]]),
          Row("Where the cycles go", [[topdown]]),
          Row("A week ago", [[last_week()]]), Row("Memory", [memory()])], span="6h",
         marks={change: select("job:pmu_changed_hosts:count", JOBS, one_of("change", change))

@@ -12,12 +12,13 @@ SCHEMA_VERSION = 39  # Grafana 10.4; later ones upgrade it on load
 ON_TIME_RANGE_CHANGE, NATURAL_ORDER, SHARED_CROSSHAIR = 2, 7, 1
 
 TITLES = {"pmu-fleet": "Fleet", "pmu-compare": "Compare", "pmu-host": "Host", "pmu-workloads": "Workloads",
-          "pmu-metric": "Metric", "pmu-memory-latency": "Memory latency", "pmu-health": "Exporter health"}
+          "pmu-suspects": "Suspects", "pmu-metric": "Metric", "pmu-memory-latency": "Memory latency",
+          "pmu-health": "Exporter health"}
 
 # The variables that a link may carry to each dashboard. Host shows one host, so it cannot take "All".
-CARRIED = {"pmu-fleet": ["job"], "pmu-workloads": ["job", "instance"],
-           "pmu-metric": ["job", "instance"], "pmu-memory-latency": ["job", "instance"],
-           "pmu-health": ["job"]}
+CARRIED = {"pmu-fleet": ["job"], "pmu-workloads": ["job", "instance", "namespace", "workload"],
+           "pmu-metric": ["job", "instance", "namespace", "workload"],
+           "pmu-memory-latency": ["job", "instance"], "pmu-health": ["job"]}
 
 
 @dataclass
@@ -38,6 +39,12 @@ def choice(name: str, title: str, series: str, label: str, many: bool = True) ->
     return variable
 
 
+def pod_choices(series: str, scope: str) -> list[Json]:
+    """The pickers of promql.PODS. "All" takes in cgroups that are no pods."""
+    return [choice(name, name.capitalize(), f"{series}{{{scope}{more}}}", name) | {"allValue": ".*"}
+            for name, more in (("namespace", ""), ("workload", ', namespace=~"$namespace"'))]
+
+
 def menu(name: str, title: str, description: str, options: dict[str, str]) -> Json:
     """A variable of fixed values, given as {text: value}. The first is the default."""
     entries = [{"text": text, "value": value} for text, value in options.items()]
@@ -51,9 +58,11 @@ def textbox(name: str, title: str, description: str, default: str) -> Json:
             "current": {"text": default, "value": default}}
 
 
-def host_link(uid: str, source: str = "__data.fields") -> Json:
-    """A link from a table's row, or with "__field.labels" from a series, to that host in a dashboard."""
-    host = "&".join(f"var-{label}=${{{source}.{label}:percentencode}}" for label in ("job", "instance"))
+def host_link(uid: str, source: str = "__data.fields", **more: str) -> Json:
+    """A link from a table's row, or with "__field.labels" from a series, to that host in a dashboard.
+    `more` are further variables, each with its label."""
+    host = "&".join(f"var-{name}=${{{source}.{label}:percentencode}}"
+                    for name, label in {"job": "job", "instance": "instance", **more}.items())
     return {"title": TITLES[uid], "url": f"/d/{uid}?${{__url_time_range}}&${{datasource:queryparam}}&{host}"}
 
 

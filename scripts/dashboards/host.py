@@ -2,11 +2,14 @@
 from dataclasses import replace
 
 from . import vocabulary
-from .grafana import Json, Row, choice, dashboard
+from .grafana import Json, Row, choice, dashboard, host_link
 from .panels import HERTZ, IPC, MPKI, SHARE, Help, Looks, Query, Unit, banded, graph, heat_map, stat, table
-from .promql import CORES, CYCLES, INSTRUCTIONS, divide, effective_hertz, margin, metric, one_of, rate, select
+from .promql import (CORES, CYCLES, INSTRUCTIONS, by_cgroup, divide, effective_hertz, margin, metric, one_of,
+                     rate, select)
 from .rules import changes
+from .suspects import slowdown
 from .vocabulary import NOT_COUNTED
+from .workloads import NEEDS_CGROUPS
 
 HOST = 'job="$job", instance="$instance"'
 SCOPE = f"{HOST}, {CORES}"
@@ -103,6 +106,19 @@ def kernel() -> list[Json]:
     ]
 
 
+def workloads() -> Json:
+    cycles, instructions = (by_cgroup(f"rate({select('pmu_cgroup_events_total', HOST, event)}"
+                                      "[$__rate_interval])") for event in (CYCLES, INSTRUCTIONS))
+    slowed = slowdown(HOST)
+    chosen = f"(topk(10, {cycles}) or {cycles} and {slowed.expression})"
+    return table("Workloads", Help("The ten cgroups that use the most cycles, and all that are slowed.",
+                                   "any with a slowdown.", "click one for this host's victims and causes.",
+                                   NEEDS_CGROUPS),
+                 ["cgroup_name", "instance", "job"], Query("Cycles", chosen, HERTZ),
+                 Query("IPC", f"{divide(instructions, cycles)} and {chosen}", IPC), slowed,
+                 looks=[Looks("cgroup_name", {"links": [host_link("pmu-workloads")]})], height=7)
+
+
 def unavailable() -> Json:
     missing = vocabulary.with_fix(select("pmu_unavailable", HOST))
     return table("Not served", Help("What this host was asked for and does not serve.",
@@ -136,6 +152,7 @@ def build() -> Json:
         [choice("job", "Job", "pmu_info", "job", many=False),
          choice("instance", "Host", 'pmu_info{job="$job"}', "instance", many=False),
          choice("core", "Core", select("pmu_info", HOST), "core")],
-        [Row("Host", [identity()]), Row("$core", [overview(), causes(), by_cpu()], repeat="core"),
+        [Row("Host", [identity(), [workloads()]]),
+         Row("$core", [overview(), causes(), by_cpu()], repeat="core"),
          Row("Memory", [memory()]), Row("Kernel", [kernel()]), Row("What is missing", [[unavailable()]])],
         marks=changes(HOST, "$__rate_interval"))

@@ -1,12 +1,12 @@
 """Metric: any metric that is served, a user's own too, by host and by workload."""
-from .grafana import Json, Row, choice, dashboard
+from .grafana import Json, Row, choice, dashboard, pod_choices
 from .panels import Help, Looks, Query, banded, graph, table
-from .promql import HOSTS, JOBS, divide, margin, rate, select, total
+from .promql import HOSTS, JOBS, PODS, by_cgroup, divide, margin, select, total
 from .rules import changes
 
 METRIC = 'metric="$metric"'
 SCOPE = f"{HOSTS}, {METRIC}"
-HOST, CGROUP = "job, instance", "job, instance, cgroup"
+HOST, CGROUP = "job, instance", "job, instance, cgroup_name"
 MOST_ROWS, MOST_LINES = 20, 10
 
 BAD, REMEDY = "it depends on the metric; compare with a time or a host that was fast.", "open the host."
@@ -18,11 +18,13 @@ BY_CGROUP = Help("The metric in each service or pod.", BAD, REMEDY,
 
 def value(family: str, by: str = "", span: str = "[$__rate_interval]") -> str:
     """A ratio has a denominator and a rate has none. One that can fall has two counters for a numerator."""
-    def grown(part: str) -> str:
-        return f"rate({select(f'{family}_{part}_total', SCOPE)}{span})"
+    scope, add_up = (f"{SCOPE}, {PODS}", by_cgroup) if by == CGROUP else (SCOPE, total)
 
-    numerator = total(f"{grown('numerator')} or {grown('positive')} - {grown('negative')}", by)
-    denominator = rate(f"{family}_denominator_total", SCOPE, by=by, span=span)
+    def grown(part: str) -> str:
+        return f"rate({select(f'{family}_{part}_total', scope)}{span})"
+
+    numerator = add_up(f"{grown('numerator')} or {grown('positive')} - {grown('negative')}", by)
+    denominator = add_up(grown("denominator"), by)
     return f"({divide(numerator, denominator)} or {numerator} unless {denominator})"
 
 
@@ -53,9 +55,9 @@ def build() -> Json:
         "pmu-metric", "Any metric that is served, your own too, by host and by workload.",
         [choice("job", "Job", "pmu_info", "job"),
          choice("instance", "Host", select("pmu_info", JOBS), "instance"),
-         picker | {"current": {"text": "ipc", "value": "ipc"}}],
+         picker | {"current": {"text": "ipc", "value": "ipc"}}, *pod_choices("pmu_cgroup_info", HOSTS)],
         [Row("$metric", [[about], [whole]]),
          Row("Hosts", [ranked("Hosts", BY_HOST, "pmu_metric", HOST, "{{instance}}")]),
          Row("Workloads", [ranked("Workloads", BY_CGROUP, "pmu_cgroup_metric", CGROUP,
-                                  "{{cgroup}} on {{instance}}")])],
+                                  "{{cgroup_name}} on {{instance}}")])],
         marks=changes(HOSTS, "$__rate_interval"))

@@ -14,7 +14,7 @@ MPKI: Unit = "suffix:MPKI"
 SHARE: Unit = "percentunit"
 HERTZ: Unit = "hertz"
 
-LABEL_WIDTHS = {"cgroup": 380, "what": 260, "platform": 170}  # Grafana shares the rest out evenly
+LABEL_WIDTHS = {"cgroup_name": 400, "what": 260, "platform": 170}  # Grafana shares the rest out evenly
 
 Steps = Sequence[tuple[float | None, str]]  # from which value on, which colour
 
@@ -168,6 +168,8 @@ def table(title: str, help: Help, labels: Sequence[str], *columns: Query, ascend
             properties |= {"thresholds": thresholds(column.steps),
                            "custom.cellOptions": {"type": "color-text"}}
         overrides.append(override("byName", column.name, properties))
+    if "cgroup_name" in labels:
+        overrides.append(override("byName", "cgroup_name", {"displayName": "cgroup"}))
     if "instance" in labels:
         overrides.append(override("byName", "instance", {"links": [host_link(uid) for uid in links]}))
     order = {name: place for place, name in enumerate([*labels, *headings])}

@@ -1,10 +1,29 @@
 """Pieces of PromQL that several dashboards use. A scope is a list of label matchers, as text."""
+import textwrap
+from dataclasses import dataclass
 
 JOBS = 'job=~"$job"'
 HOSTS = f'{JOBS}, instance=~"$instance"'
+PODS = 'namespace=~"$namespace", workload=~"$workload"'
 CORES = 'core=~"$core"'
 WHOLE_COVERAGE = 0.98
 CYCLES, INSTRUCTIONS = 'event="cpu_cycles"', 'event="inst_retired"'
+MISSES = 'event=~"ll_cache_miss_rd|l3d_cache_refill|l2d_cache_refill"'  # a core serves one
+
+
+@dataclass
+class Rule:
+    name: str
+    expression: str
+    why: str = ""
+    labels: str = ""
+
+    def __str__(self) -> str:
+        lines = ["", *(f"# {line}" for line in textwrap.wrap(self.why, 104))] if self.why else []
+        expression = "\n".join(line.strip() for line in self.expression.strip().splitlines())
+        lines += [f"- record: {self.name}", *([f"  labels: {{{self.labels}}}"] if self.labels else []),
+                  "  expr: |", textwrap.indent(expression, "    ")]
+        return textwrap.indent("\n".join(lines), " " * 6) + "\n"
 
 
 def select(name: str, *matchers: str) -> str:
@@ -52,3 +71,14 @@ def effective_hertz(scope: str, offset: str = "") -> str:
 
 def change(before: str, after: str) -> str:
     return f"({after}) / (({before}) > 0) - 1"
+
+
+def named(vector: str) -> str:
+    """Adds cgroup_name: NAMESPACE/POD/CONTAINER, NAMESPACE/ended, or else the path."""
+    joined = f'label_join({vector},\n"cgroup_name", "/", "namespace", "pod", "container", "cgroup")'
+    return (f'label_replace({joined},\n"cgroup_name", "$1$2$3$4", "cgroup_name",\n'
+            '"([^/]+/[^/]+/[^/]+)/.*|([^/]+/)//(ended)|[^/]*/[^/]*/[^/]*/(.*)")')
+
+
+def by_cgroup(vector: str, by: str = "job, instance, cgroup_name") -> str:
+    return total(named(vector).replace("\n", " "), by)

@@ -1,17 +1,13 @@
-"""Prometheus's recording rules."""
-import textwrap
-from dataclasses import dataclass
-
-from .promql import WHOLE_COVERAGE, one_of, select
+"""Prometheus's recording rules: those of hosts, and the file."""
+from . import workload_rules
+from .promql import WHOLE_COVERAGE, Rule, one_of, select
 from .vocabulary import LIMITS, PROBLEMS, STALLS, THRESHOLDS, TOPDOWN
 
 HEADER = """\
 # Made by scripts/dashboards/rules.py. The Fleet dashboard and the alerts read these.
 # They need a scrape interval of at most 1 minute.
-# One group, since each rule may read what an earlier one has just written.
+# Within a group, each rule may read what an earlier one has just written.
 groups:
-  - name: pmu-exporter-recording
-    rules:
 """
 
 SAME_CORE = "on (job, instance, core)"
@@ -31,21 +27,6 @@ FRONTEND, BACKEND = zip((FRONTEND_SLOTS, BACKEND_SLOTS), STALLS)
 MEMORY_STALLS = "backend_memory_stall_ratio"
 OUTLIER_METRICS = ("ipc", *STALLS, "llc_read_mpki", "branch_mpki")
 MOST_OUTLIERS = 20  # for each job and core
-
-
-@dataclass
-class Rule:
-    name: str
-    expression: str
-    why: str = ""
-    labels: str = ""
-
-    def __str__(self) -> str:
-        lines = ["", *(f"# {line}" for line in textwrap.wrap(self.why, 104))] if self.why else []
-        expression = "\n".join(line.strip() for line in self.expression.strip().splitlines())
-        lines += [f"- record: {self.name}", *([f"  labels: {{{self.labels}}}"] if self.labels else []),
-                  "  expr: |", textwrap.indent(expression, "    ")]
-        return textwrap.indent("\n".join(lines), " " * 6) + "\n"
 
 
 def of(series: str, *metrics: str) -> str:
@@ -139,11 +120,11 @@ def by_host() -> list[Rule]:
 
 def peers() -> list[Rule]:
     return [
-        Rule("job_platform_core:pmu_loaded_hosts:count", f"count by (job, platform, core) ({LOADED})",
-             "Peers are the loaded hosts with the same job, platform and core."),
+        Rule("job_platform_core:pmu_loaded_hosts:count", f"count by (job, pool, platform, core) ({LOADED})",
+             "Peers are the loaded hosts with the same job, pool, platform and core."),
         Rule(TO_PEERS, f"""
-            {LOADED} / on (job, platform, core) group_left () (
-            quantile by (job, platform, core) (0.5, {LOADED})
+            {LOADED} / on (job, pool, platform, core) group_left () (
+            quantile by (job, pool, platform, core) (0.5, {LOADED})
             and job_platform_core:pmu_loaded_hosts:count >= 2)"""),
         Rule("instance_core:pmu_outlier_metric:ratio_rate5m", f"""
             (label_replace({TO_PEERS}, "metric", "ipc_to_peers", "", "")
@@ -241,6 +222,13 @@ def others() -> list[Rule]:
     ]
 
 
+def group(name: str, *parts: list[Rule], interval: str = "") -> str:
+    return (f"  - name: pmu-exporter-{name}\n" + (f"    interval: {interval}\n" if interval else "")
+            + "    rules:\n" + "".join(str(rule) for part in parts for rule in part))
+
+
 def build() -> str:
-    parts = (steadiness, by_job, clock, by_host, peers, bottlenecks, others)
-    return HEADER + "".join(str(rule) for part in parts for rule in part())
+    return HEADER + "\n".join([
+        group("recording", steadiness(), by_job(), clock(), by_host(), peers(), bottlenecks(), others()),
+        group("workloads", workload_rules.slowdowns(), workload_rules.suspects()),
+        group("baselines", workload_rules.baselines(), interval="5m")])

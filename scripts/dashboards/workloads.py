@@ -2,21 +2,21 @@
 from dataclasses import replace
 
 from . import vocabulary
-from .grafana import Json, Row, choice, dashboard, textbox
+from .grafana import Json, Row, choice, dashboard, pod_choices, textbox
 from .panels import HERTZ, IPC, MPKI, SHARE, Help, Query, Unit, graph, table
-from .promql import CYCLES, HOSTS, INSTRUCTIONS, JOBS, divide, one_of, rate, select
+from .promql import CYCLES, HOSTS, INSTRUCTIONS, JOBS, MISSES, PODS, by_cgroup, divide, rate, select
 from .rules import changes
+from .suspects import TO_SUSPECTS, slowed
 
-KEY = "job, instance, cgroup"
+SCOPE = f'{HOSTS}, {PODS}, cgroup=~".*($cgroup).*"'
 STALLS = 'event="stall_backend"'
-MISSES = one_of("event", "ll_cache_miss_rd", "l3d_cache_refill", "l2d_cache_refill")  # a core serves one
 MOST_ROWS, MOST_LINES = 20, 10
-NEEDS_CGROUPS = "No cgroup matches. It takes pmu-exporter --cgroups, and a PMU with this event."
+NEEDS_CGROUPS = "No cgroup matches. It takes --cgroups or --kubernetes, and a PMU with this event."
 
 VICTIMS = Help("The cgroups that lose the most cycles a second to backend stalls.",
                f"{vocabulary.limits('backend_stall_ratio')} A cgroup that stalls more than it did, with no "
                "more misses of its own, is slowed by a neighbour.",
-               "look for the same host among the causes, and move one of the two.", NEEDS_CGROUPS)
+               "click the cgroup for its suspects.", NEEDS_CGROUPS)
 CAUSES = Help("The cgroups with the most last-level cache misses a second. Each miss fetches a line from "
               "DRAM, and may evict a neighbour's. A core that does not count the last level gives L3 or L2.",
               "one cgroup has most of a host's misses while others stall.",
@@ -24,20 +24,20 @@ CAUSES = Help("The cgroups with the most last-level cache misses a second. Each 
 
 
 def events(event: str, span: str = "[$__rate_interval]") -> str:
-    return rate("pmu_cgroup_events_total", HOSTS, 'cgroup=~".*($cgroup).*"', event, by=KEY, span=span)
+    return by_cgroup(f"rate({select('pmu_cgroup_events_total', SCOPE, event)}{span})")
 
 
 def ranking(title: str, help: Help, first: Query, *others: Query) -> Json:
     chosen = f"topk({MOST_ROWS}, {first.expression})"
     beside = (Query(one.name, f"({one.expression}) and {chosen}", one.unit, one.steps) for one in others)
-    return table(title, help, ["cgroup", "instance", "job"], Query(first.name, chosen, first.unit), *beside,
-                 links=["pmu-host", "pmu-workloads", "pmu-memory-latency"])
+    return table(title, help, ["cgroup_name", "instance", "job"], Query(first.name, chosen, first.unit),
+                 *beside, links=["pmu-host", "pmu-workloads", "pmu-memory-latency"], looks=[TO_SUSPECTS])
 
 
 def history(title: str, help: Help, unit: Unit, vector: str, ranked_by: str) -> Json:
     """The lines are chosen once, for the whole range; topk at each step would change them as it goes."""
     chosen = f"topk({MOST_LINES}, {events(ranked_by, '[$__range] @ end()')})"
-    return graph(title, help, unit, Query("{{cgroup}} on {{instance}}", f"({vector}) and {chosen}"),
+    return graph(title, help, unit, Query("{{cgroup_name}} on {{instance}}", f"({vector}) and {chosen}"),
                  link="pmu-host")
 
 
@@ -69,8 +69,10 @@ def build() -> Json:
         "pmu-workloads", "Which services and pods lose cycles, and which ones cause it.",
         [choice("job", "Job", "pmu_info", "job"),
          choice("instance", "Host", select("pmu_info", JOBS), "instance"),
+         *pod_choices("pmu_cgroup_info", HOSTS),
          textbox("cgroup", "Path contains", "A regular expression for a part of the cgroup's path.", "")],
         [Row("Victims", [
+            [slowed(SCOPE)],
             [ranking("Cycles lost to stalls", VICTIMS, Query("Cycles lost", stalls, HERTZ), stalled, ipc,
                      mpki)],
             [history("Cycles lost over time", VICTIMS, HERTZ, stalls, STALLS),

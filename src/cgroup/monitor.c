@@ -41,8 +41,9 @@ struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct
 	struct registry *registry = &monitor->registry;
 	size_t number = 0;
 
-	while (number < registry->n_layouts && !(text_equal(monitor->pmus[number].pmu, domain->pmu->name) &&
-						 text_equal(monitor->pmus[number].core, domain->core)))
+	while (number < registry->accounts.n_layouts &&
+	       !(text_equal(monitor->pmus[number].pmu, domain->pmu->name) &&
+		 text_equal(monitor->pmus[number].core, domain->core)))
 		number++;
 	if (number == MOST_CORE_TYPES) {
 		log_warn("cgroups are not counted on %s: the host has over %d kinds of core",
@@ -52,9 +53,9 @@ struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct
 
 	struct cgroup_pmu *pmu = &monitor->pmus[number];
 
-	if (number == registry->n_layouts)
+	if (number == registry->accounts.n_layouts)
 		*pmu = (struct cgroup_pmu){ monitor,
-					    registry->n_layouts++,
+					    registry->accounts.n_layouts++,
 					    xstrdup(domain->pmu->name),
 					    xstrdup(domain->core),
 					    .sink = { pmu, &monitor->stats, charge, cgroup_made },
@@ -65,9 +66,10 @@ struct cgroup_pmu *cgroup_pmu_start(struct cgroup_monitor *monitor, const struct
 	cpulist_foreach(cpu, &domain->cpus)
 		pmu->n_cpus = (size_t)cpu + 1;
 	pmu->cpus = xcalloc(pmu->n_cpus, sizeof(*pmu->cpus));
-	cgroup_layout_start(&registry->layouts[number], domain, registry->options->has_metrics);
-	for (size_t i = 0; i < registry->n_accounts; i++)
-		cgroup_totals_fit(&registry->accounts[i]->totals[number], &registry->layouts[number]);
+	cgroup_layout_start(&registry->accounts.layouts[number], domain, registry->options->has_metrics);
+	for (size_t i = 0; i < registry->accounts.count; i++)
+		cgroup_totals_fit(&registry->accounts.items[i]->totals[number],
+				  &registry->accounts.layouts[number]);
 	return pmu;
 }
 
@@ -77,10 +79,10 @@ static void settle(struct cgroup_pmu *pmu)
 	int64_t now_ns = pmu->host->reached_ns;
 
 	registry_check_first_runs(registry, pmu->monitor->root);
-	for (size_t i = 0; now_ns > pmu->settled_ns && i < registry->n_accounts; i++)
-		cgroup_totals_settle(&registry->accounts[i]->totals[pmu->number],
-				     &registry->layouts[pmu->number], ns_to_seconds(now_ns - pmu->settled_ns),
-				     now_ns, pmu->slice_ns);
+	for (size_t i = 0; now_ns > pmu->settled_ns && i < registry->accounts.count; i++)
+		cgroup_totals_settle(&registry->accounts.items[i]->totals[pmu->number],
+				     &registry->accounts.layouts[pmu->number],
+				     ns_to_seconds(now_ns - pmu->settled_ns), now_ns, pmu->slice_ns);
 	pmu->settled_ns = now_ns;
 }
 
@@ -93,7 +95,7 @@ void cgroup_pmu_advance(struct cgroup_pmu *pmu)
 void cgroup_pmu_stop(struct cgroup_pmu *pmu)
 {
 	settle(pmu);
-	cgroup_layout_stop(&pmu->monitor->registry.layouts[pmu->number]);
+	cgroup_layout_stop(&pmu->monitor->registry.accounts.layouts[pmu->number]);
 	free(TAKE_PTR(pmu->cpus));
 	pmu->n_cpus = 0;
 	pmu->host = NULL;
@@ -166,6 +168,21 @@ static bool is_still_dormant(const struct cgroup_monitor *monitor)
 	return !monitor->stats.switches && (cgroup_tree_is_dormant(monitor->host) || outage.code);
 }
 
+static void read_container_logs(struct cgroup_monitor *monitor)
+{
+	CLEANUP(strings_release) struct strings files = { 0 };
+	const char *folder = monitor->registry.options->container_logs;
+	int r = host_list(&files, folder, ".");
+
+	if (r == 0)
+		container_logs_parse(&monitor->registry.logs, &files);
+	else if (!monitor->lacks_container_logs)
+		log_warn("%s cannot be listed (%s), so new containers have no names. Mount the node's "
+			 "/var/log/containers there, or set --path.container-logs.",
+			 folder, strerror(-r));
+	monitor->lacks_container_logs = r < 0;
+}
+
 /* Brings the registry up to date, unless the last walk was too recent. */
 static void walk(struct cgroup_monitor *monitor, int64_t now_ns)
 {
@@ -181,8 +198,10 @@ static void walk(struct cgroup_monitor *monitor, int64_t now_ns)
 	int64_t began_ns = perf_now_ns();
 	int r = cgroup_tree_read(&tree, monitor->root);
 
+	if (registry->options->is_kubernetes)
+		read_container_logs(monitor);
 	if (r == 0)
-		registry_follow(registry, &tree);
+		registry_follow(registry, &tree, now_ns);
 	else if (!monitor->has_logged_walk_fault)
 		log_warn("%s cannot be listed (%s), so the served cgroups stay as they are until it can",
 			 monitor->root, strerror(-r));
@@ -234,7 +253,7 @@ bool cgroup_monitor_can_count(struct cgroup_monitor *monitor)
 	walk(monitor, perf_now_ns());
 	if (r == -EAGAIN)
 		log_warn("cgroups are not counted for now: %s. %s", why.message, fix);
-	if (registry_served(&monitor->registry) == 0)
+	if (registry_served(&monitor->registry) == 0 && !monitor->registry.options->is_kubernetes)
 		log_info("no cgroup matches --cgroups yet; the paths are those below %s", monitor->root);
 	return true;
 }
@@ -243,7 +262,7 @@ struct cgroup_monitor *cgroup_monitor_new(const struct host *host, const struct 
 {
 	struct cgroup_monitor *monitor = xcalloc(1, sizeof(*monitor));
 
-	monitor->registry = (struct registry){ .options = options, .stats = &monitor->stats };
+	registry_init(&monitor->registry, options, &monitor->stats);
 	monitor->host = host;
 	cgroup_monitor_can_count(monitor);
 	return monitor;
@@ -253,7 +272,7 @@ void cgroup_monitor_free(struct cgroup_monitor *monitor)
 {
 	if (!monitor)
 		return;
-	for (size_t i = 0; i < monitor->registry.n_layouts; i++) {
+	for (size_t i = 0; i < monitor->registry.accounts.n_layouts; i++) {
 		free(monitor->pmus[i].pmu);
 		free(monitor->pmus[i].core);
 	}
@@ -266,14 +285,15 @@ void cgroup_monitor_free(struct cgroup_monitor *monitor)
 void cgroup_monitor_refresh(struct cgroup_monitor *monitor, int64_t now_ns)
 {
 	walk(monitor, now_ns);
-	for (size_t i = 0; i < monitor->registry.n_layouts; i++)
+	for (size_t i = 0; i < monitor->registry.accounts.n_layouts; i++)
 		if (monitor->pmus[i].host)
 			settle(&monitor->pmus[i]);
 }
 
 int64_t cgroup_monitor_tick(struct cgroup_monitor *monitor, int64_t now_ns)
 {
-	for (struct cgroup_pmu *pmu = monitor->pmus; pmu < monitor->pmus + monitor->registry.n_layouts; pmu++)
+	for (struct cgroup_pmu *pmu = monitor->pmus;
+	     pmu < monitor->pmus + monitor->registry.accounts.n_layouts; pmu++)
 		for (size_t i = 0; i < pmu->n_cpus; i++)
 			if (pmu->cpus[i].counters)
 				cgroup_cpu_drain(&pmu->cpus[i]);
@@ -290,7 +310,7 @@ int64_t cgroup_monitor_tick(struct cgroup_monitor *monitor, int64_t now_ns)
 void cgroup_monitor_watch(const struct cgroup_monitor *monitor, struct buf *fds)
 {
 	for (const struct cgroup_pmu *pmu = monitor->pmus;
-	     !monitor->is_resting && pmu < monitor->pmus + monitor->registry.n_layouts; pmu++)
+	     !monitor->is_resting && pmu < monitor->pmus + monitor->registry.accounts.n_layouts; pmu++)
 		for (size_t i = 0; i < pmu->n_cpus; i++)
 			if (pmu->cpus[i].counters)
 				buf_add(fds,

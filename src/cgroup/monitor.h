@@ -32,7 +32,7 @@ struct cgroup_monitor {
 
 	int64_t ticked_ns, next_walk_ns, next_try_ns;
 	size_t most_nodes; /* since memory was last returned */
-	bool is_resting;
+	bool is_resting, lacks_container_logs;
 	bool has_logged_cpu_fault, has_logged_walk_fault, has_logged_limit;
 };
 

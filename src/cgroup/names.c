@@ -160,6 +160,25 @@ struct cgroup_names cgroup_names_of(const char *path, enum container_runtime run
 	return names;
 }
 
+size_t pod_container_length(const char *path)
+{
+	const char *pods = strstr(path, "kubepods");
+
+	if (!pods)
+		return 0;
+
+	CLEANUP(cgroup_names_release) struct cgroup_names names = { 0 };
+	CLEANUP(freep) char *folders = xstrdup(pods);
+
+	for (char *rest = folders, *folder; (folder = strsep(&rest, "/"));) {
+		read_pod(&names, folder);
+		read_container(&names, folder, NULL, RUNTIME_CONTAINERD);
+		if (names.uid && names.container_id)
+			return (size_t)(pods - path) + (size_t)(folder - folders) + strlen(folder);
+	}
+	return 0;
+}
+
 void cgroup_names_release(struct cgroup_names *names)
 {
 	free(names->cgroup);

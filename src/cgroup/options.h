@@ -13,9 +13,18 @@ struct cgroup_options {
 	double cpu_budget; /* the share of any one CPU that reading counters at switches may take */
 	bool has_metrics;
 	enum container_runtime runtime;
+
+	bool is_kubernetes;
+	const char *container_logs;
+	const char *node; /* its name in the cluster */
 };
+
+static inline bool cgroups_are_wanted(const struct cgroup_options *options)
+{
+	return options->globs.count || options->is_kubernetes;
+}
 
 #define CGROUP_DEFAULTS                                                                                      \
 	{                                                                                                    \
-		.max = CGROUPS_DEFAULT_MAX, .cpu_budget = 0.01                                               \
+		.max = CGROUPS_DEFAULT_MAX, .cpu_budget = 0.01, .container_logs = "/var/log/containers"      \
 	}

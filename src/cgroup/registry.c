@@ -5,6 +5,13 @@
 
 enum { MOST_WAITING = 1024, SHORTEST_DOUBTED_RUN_NS = 1000000, MOST_DOUBTED_RUNS = 16 };
 
+/* A link comes within seconds. A container that works for so long without one is served by its path. */
+#define LONGEST_WAIT_FOR_NAMES_NS (600 * NS_PER_SECOND)
+#define MOST_WORK_OF_A_PAUSE_NS (10 * NS_PER_SECOND)
+
+/* So long is a namespace's `ended` served after its last container has gone. */
+#define HEIR_LIFE_NS (600 * NS_PER_SECOND)
+
 struct first_run {
 	struct account *account;
 	size_t layout;
@@ -15,112 +22,108 @@ struct cgroup_node {
 	cgroup_id id;
 	struct account *account; /* NULL if nothing matches, or it has no path and no room to wait */
 	bool has_path;
-	bool is_fresh; /* it was listed by the last walk, or has been heard of since */
+	bool is_fresh;  /* it was listed by the last walk, or has been heard of since */
+	bool has_ended; /* the last walk missed it, and what is still in the rings goes to its heir */
 };
 
 /* Accounts. */
 
-/* Where the account of the first `length` bytes of `path` is, or belongs. */
-static size_t find_place(const struct registry *registry, const char *path, size_t length)
+static struct account *open_account(struct registry *registry, const char *path, size_t length,
+				    enum account_state state)
 {
-	size_t low = 0, high = registry->n_accounts;
+	struct account *account = accounts_open(&registry->accounts, path, length, state);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (strncmp(registry->accounts[middle]->path, path, length) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static struct account *find_account(const struct registry *registry, const char *path, size_t length)
-{
-	size_t place = find_place(registry, path, length);
-	struct account *account = place < registry->n_accounts ? registry->accounts[place] : NULL;
-
-	return account && strncmp(account->path, path, length) == 0 && !account->path[length] ? account
-											      : NULL;
-}
-
-static struct account *open_account(struct registry *registry, const char *path, size_t length)
-{
-	struct account *account = xcalloc(1, sizeof(*account));
-	size_t place = find_place(registry, path, length), n_after = registry->n_accounts - place;
-
-	account->path = xstrndup(path, length);
-	account->names = cgroup_names_of(account->path, registry->options->runtime);
-	account->is_kept = true;
-	for (size_t s = 0; s < registry->n_layouts; s++)
-		cgroup_totals_fit(&account->totals[s], &registry->layouts[s]);
-	(void)ARRAY_APPEND(registry->accounts, registry->n_accounts);
-	memmove(registry->accounts + place + 1, registry->accounts + place,
-		n_after * sizeof(struct account *));
-	registry->accounts[place] = account;
-	registry->n_waiting += length == 0;
+	account->names = cgroup_names_of(state == ACCOUNT_ENDED ? ENDED_CGROUPS : account->path,
+					 registry->options->runtime);
+	account->heir = registry->ended;
+	account->since_ns = registry->walked_ns;
 	return account;
 }
 
-static void free_account(struct account *account)
+/* It is served from 0 as soon as the namespace is known, so that rate() sees its first growth. */
+static struct account *heir_in(struct registry *registry, const char *namespace)
 {
-	for (size_t s = 0; s < MOST_CORE_TYPES; s++)
-		cgroup_totals_release(&account->totals[s]);
-	cgroup_names_release(&account->names);
-	free(account->path);
-	free(account);
+	CLEANUP(freep) char *path = xasprintf(ENDED_CGROUPS "/%s", namespace);
+	struct account *heir = accounts_find(&registry->accounts, path, strlen(path));
+
+	if (!heir) {
+		heir = open_account(registry, path, strlen(path), ACCOUNT_ENDED);
+		heir->pod.namespace = xstrdup(namespace);
+	}
+	heir->since_ns = registry->walked_ns;
+	return heir;
 }
 
-static void close_unkept_accounts(struct registry *registry)
+static void look_for_names(struct registry *registry, struct account *account)
 {
-	size_t n_kept = 0;
+	if (account->state != ACCOUNT_UNNAMED)
+		return;
 
-	for (size_t i = 0; i < registry->n_nodes; i++) {
-		struct cgroup_node *node = &registry->nodes[i];
+	const struct container_log *log =
+		container_logs_find(&registry->logs, strrchr(account->names.container_id, '/') + 1);
+	bool is_static = !strchr(account->names.uid, '-');
 
-		/* If it still runs, where the walk cannot see it, its time is reported as unknown. */
-		if (node->account && !node->account->is_kept) {
-			node->account = NULL;
-			node->has_path = false;
-		}
+	if (log) {
+		account->pod = pod_names_of(log, is_static ? registry->options->node : NULL);
+		account->heir = heir_in(registry, log->namespace);
 	}
-	for (size_t i = 0; i < registry->n_accounts; i++) {
-		struct account *account = registry->accounts[i];
+	if (log || (registry->walked_ns - account->since_ns > LONGEST_WAIT_FOR_NAMES_NS &&
+		    account->ns > MOST_WORK_OF_A_PAUSE_NS))
+		accounts_set_state(&registry->accounts, account, ACCOUNT_PLACELESS);
+}
 
-		if (account->is_kept) {
-			registry->accounts[n_kept++] = account;
-		} else {
-			registry->n_waiting -= !account->path[0];
-			free_account(account);
-		}
-	}
-	registry->n_accounts = n_kept;
+/* A glob that reaches into a container may end in a pod of its own, which has no container then. */
+static struct account *open_container(struct registry *registry, const char *path, size_t length)
+{
+	struct account *account = open_account(registry, path, length, ACCOUNT_UNNAMED);
+
+	if (!account->names.container_id)
+		accounts_set_state(&registry->accounts, account, ACCOUNT_PLACELESS);
+	return account;
 }
 
 /* Those that came first keep their places, so that no series comes and goes at the limit. */
 static struct account *account_for(struct registry *registry, const char *path)
 {
-	size_t length = globs_deepest_match(&registry->options->globs, path);
-	struct account *account = length ? find_account(registry, path, length) : NULL;
+	const struct cgroup_options *options = registry->options;
+	size_t in_container = options->is_kubernetes ? pod_container_length(path) : 0;
+	size_t length = MAX(globs_deepest_match(&options->globs, path), in_container);
 
-	if (account || !length)
+	if (!length)
+		return NULL;
+
+	struct account *account = accounts_find(&registry->accounts, path, length);
+
+	if (!account && in_container)
+		account = open_container(registry, path, length);
+	if (account)
+		look_for_names(registry, account);
+	if (account && account->state != ACCOUNT_PLACELESS)
 		return account;
-	if (registry_served(registry) < registry->options->max)
-		return open_account(registry, path, length);
+	if (registry_served(registry) < options->max) {
+		account = account ?: open_account(registry, path, length, ACCOUNT_PLACED);
+		accounts_set_state(&registry->accounts, account, ACCOUNT_PLACED);
+		return account;
+	}
 	if (!registry->other)
-		registry->other = open_account(registry, OTHER_CGROUPS, strlen(OTHER_CGROUPS));
+		registry->other = open_account(registry, OTHER_CGROUPS, strlen(OTHER_CGROUPS), ACCOUNT_OTHER);
+	if (account && account->ns > 0)
+		accounts_transfer(&registry->accounts, account, registry->other);
 	registry->n_over_limit += !path[length];
 	return registry->other;
 }
 
+void registry_init(struct registry *registry, const struct cgroup_options *options,
+		   struct cgroup_stats *stats)
+{
+	*registry = (struct registry){ .options = options, .stats = stats };
+	registry->ended = open_account(registry, ENDED_CGROUPS, strlen(ENDED_CGROUPS), ACCOUNT_ENDED);
+}
+
 void registry_release(struct registry *registry)
 {
-	for (size_t i = 0; i < registry->n_accounts; i++)
-		free_account(registry->accounts[i]);
-	for (size_t s = 0; s < registry->n_layouts; s++)
-		cgroup_layout_release(&registry->layouts[s]);
-	free(registry->accounts);
+	accounts_release(&registry->accounts);
+	container_logs_release(&registry->logs);
 	free(registry->nodes);
 	free(registry->first_runs);
 	keymap_release(&registry->numbers);
@@ -145,18 +148,20 @@ void registry_charge(struct registry *registry, cgroup_id id, size_t layout, con
 	struct cgroup_node *node = node_of(registry, id, &is_new);
 
 	if (is_new) {
-		node->account = registry->n_waiting < MOST_WAITING ? open_account(registry, "", 0) : NULL;
+		node->account = registry->accounts.in_state[ACCOUNT_WAITING] < MOST_WAITING
+					? open_account(registry, "", 0, ACCOUNT_WAITING)
+					: NULL;
 		registry->wants_walk = true;
 	}
 	node->is_fresh = true;
-	if (node->account && node->has_path && node->account->n_doubted_runs < MOST_DOUBTED_RUNS &&
-	    delta->ns > SHORTEST_DOUBTED_RUN_NS) {
+	if (node->account && node->account->path[0] == '/' &&
+	    node->account->n_doubted_runs < MOST_DOUBTED_RUNS && delta->ns > SHORTEST_DOUBTED_RUN_NS) {
 		*ARRAY_APPEND(registry->first_runs, registry->n_first_runs) =
 			(struct first_run){ node->account, layout, *delta };
 		node->account->n_doubted_runs++;
 		node->account->ns += delta->ns;
 	} else if (node->account) {
-		cgroup_totals_add(&node->account->totals[layout], &registry->layouts[layout], delta);
+		cgroup_totals_add(&node->account->totals[layout], &registry->accounts.layouts[layout], delta);
 		node->account->ns += delta->ns;
 	} else if (!node->has_path) {
 		registry->stats->unattributed_ns[UNATTRIBUTED_UNKNOWN] += delta->ns;
@@ -179,8 +184,8 @@ void registry_check_first_runs(struct registry *registry, const char *root)
 		run->delta.scale *= 1 - excess_ns / run->delta.ns;
 		run->delta.ns -= excess_ns;
 		run->account->ns -= excess_ns;
-		cgroup_totals_add(&run->account->totals[run->layout], &registry->layouts[run->layout],
-				  &run->delta);
+		cgroup_totals_add(&run->account->totals[run->layout],
+				  &registry->accounts.layouts[run->layout], &run->delta);
 	}
 	registry->n_first_runs = 0;
 }
@@ -191,10 +196,8 @@ static void give_path(struct registry *registry, struct cgroup_node *node, const
 	struct account *waiting = node->has_path ? NULL : node->account,
 		       *account = account_for(registry, path);
 
-	for (size_t s = 0; waiting && account && s < registry->n_layouts; s++)
-		cgroup_totals_merge(&account->totals[s], &registry->layouts[s], &waiting->totals[s]);
 	if (waiting && account)
-		account->ns += waiting->ns;
+		accounts_transfer(&registry->accounts, waiting, account);
 	*node = (struct cgroup_node){
 		.id = node->id, .account = account, .has_path = true, .is_fresh = true
 	};
@@ -210,14 +213,48 @@ void registry_learn(struct registry *registry, cgroup_id id, const char *path)
 	registry->wants_walk = true;
 }
 
-/* First, so that new cgroups get their places. Accounts that wait may yet get a path from this walk. */
-static void drop_gone_cgroups(struct registry *registry, const struct cgroup_tree *tree)
+static void close_unkept_accounts(struct registry *registry)
 {
-	for (size_t i = registry->n_waiting; i < registry->n_accounts; i++)
-		registry->accounts[i]->is_kept = registry->accounts[i] == registry->other;
+	struct accounts *accounts = &registry->accounts;
+
+	for (size_t i = accounts->in_state[ACCOUNT_WAITING]; i < accounts->count; i++)
+		if (!accounts->items[i]->is_kept)
+			accounts_transfer(accounts, accounts->items[i], accounts->items[i]->heir);
+	for (struct cgroup_node *node = registry->nodes; node < registry->nodes + registry->n_nodes; node++)
+		if (node->account && !node->account->is_kept) {
+			node->account = node->has_path ? node->account->heir : NULL;
+			node->has_ended = node->has_path;
+		}
+	accounts_close_unkept(accounts);
+}
+
+/* If one still runs, where the walk cannot see it, its time is reported as unknown from now on. */
+static void forget_ended_nodes(struct registry *registry)
+{
+	for (struct cgroup_node *node = registry->nodes; node < registry->nodes + registry->n_nodes; node++)
+		if (node->has_ended)
+			*node = (struct cgroup_node){ .id = node->id, .is_fresh = node->is_fresh };
+}
+
+/* First, so that new cgroups get their places. Accounts that wait may yet get a path from this walk. */
+static void end_gone_cgroups(struct registry *registry, const struct cgroup_tree *tree)
+{
+	struct accounts *accounts = &registry->accounts;
+
+	/* Heirs sort after all cgroups, so one that is opened here moves none of those. */
+	for (size_t i = accounts->in_state[ACCOUNT_WAITING]; i < accounts->count; i++) {
+		struct account *account = accounts->items[i];
+
+		look_for_names(registry, account);
+		if (account->heir)
+			account->heir->since_ns = registry->walked_ns;
+		account->is_kept = account == registry->other || account == registry->ended ||
+				   (account->state == ACCOUNT_ENDED &&
+				    registry->walked_ns - account->since_ns < HEIR_LIFE_NS);
+	}
 	for (size_t i = 0; i < tree->count; i++) {
 		const char *path = tree->entries[i].path;
-		struct account *account = find_account(registry, path, strlen(path));
+		struct account *account = accounts_find(accounts, path, strlen(path));
 
 		if (account)
 			account->is_kept = true;
@@ -231,8 +268,8 @@ static void give_up_waiting(struct registry *registry)
 		if (registry->nodes[i].account && !registry->nodes[i].has_path)
 			registry->stats->unattributed_ns[UNATTRIBUTED_UNKNOWN] +=
 				registry->nodes[i].account->ns;
-	for (size_t i = 0; i < registry->n_waiting; i++)
-		registry->accounts[i]->is_kept = false;
+	for (size_t i = 0; i < registry->accounts.in_state[ACCOUNT_WAITING]; i++)
+		registry->accounts.items[i]->is_kept = false;
 }
 
 /* A fresh node that the walk did not list stays until the next: a ring or a claim may still name it. */
@@ -257,11 +294,13 @@ static void drop_stale_nodes(struct registry *registry, const struct cgroup_tree
 	}
 }
 
-void registry_follow(struct registry *registry, const struct cgroup_tree *tree)
+void registry_follow(struct registry *registry, const struct cgroup_tree *tree, int64_t now_ns)
 {
 	bool is_new;
 
-	drop_gone_cgroups(registry, tree);
+	registry->walked_ns = now_ns;
+	forget_ended_nodes(registry);
+	end_gone_cgroups(registry, tree);
 	registry->n_over_limit = 0;
 	for (size_t i = 0; i < tree->count; i++)
 		give_path(registry, node_of(registry, tree->entries[i].id, &is_new), tree->entries[i].path);

@@ -4,38 +4,25 @@
  *
  * Samples name a cgroup by its id alone. Paths come from walks of the tree, and from the kernel's record of a
  * new cgroup, which also covers one that is gone before the next walk. Counts of an id that is not yet known
- * wait in an account of their own.
+ * wait in an account of their own. A container's counts also wait, unserved, for its names, since a series
+ * cannot change its labels.
  */
 #pragma once
 
 #include "base/keymap.h"
+#include "cgroup/accounts.h"
 #include "cgroup/options.h"
-#include "cgroup/totals.h"
 
-#define OTHER_CGROUPS "other"
-
-enum { MOST_CORE_TYPES = 8 };
-
-struct account {
-	char *path; /* empty while it waits for one */
-	struct cgroup_names names;
-	struct cgroup_totals totals[MOST_CORE_TYPES];
-	double ns;
-	unsigned n_doubted_runs;
-	bool is_kept;
-};
-
-/* Start it zeroed, with the first two set. */
 struct registry {
 	const struct cgroup_options *options;
 	struct cgroup_stats *stats;
 
-	struct cgroup_layout layouts[MOST_CORE_TYPES];
-	size_t n_layouts;
-	struct account **accounts; /* sorted by path, so those that wait come first */
-	size_t n_accounts, n_waiting;
-	struct account *other; /* among them, while a cgroup is over the limit */
+	struct accounts accounts;
+	struct account *ended; /* that of no namespace */
+	struct account *other; /* while a cgroup is over the limit */
 	size_t n_over_limit;
+	struct container_logs logs; /* the caller renews them before a walk */
+	int64_t walked_ns;
 
 	struct keymap numbers; /* from an id to its node */
 	struct cgroup_node *nodes;
@@ -46,6 +33,8 @@ struct registry {
 	size_t n_first_runs;
 };
 
+void registry_init(struct registry *registry, const struct cgroup_options *options,
+		   struct cgroup_stats *stats);
 void registry_release(struct registry *registry);
 
 void registry_charge(struct registry *registry, cgroup_id id, size_t layout, const struct count_delta *delta);
@@ -60,10 +49,10 @@ void registry_check_first_runs(struct registry *registry, const char *root);
 /* Takes in a new cgroup. */
 void registry_learn(struct registry *registry, cgroup_id id, const char *path);
 
-/* Drops the cgroups that are gone, and takes in the new ones. */
-void registry_follow(struct registry *registry, const struct cgroup_tree *tree);
+/* Ends the cgroups that are gone, and takes in the new ones. */
+void registry_follow(struct registry *registry, const struct cgroup_tree *tree, int64_t now_ns);
 
 static inline size_t registry_served(const struct registry *registry)
 {
-	return registry->n_accounts - registry->n_waiting - (registry->other != NULL);
+	return registry->accounts.in_state[ACCOUNT_PLACED];
 }

@@ -4,43 +4,53 @@
 
 #define PMU_LABELS(of) LABEL(LABEL(NULL, "pmu", (of)->pmu), "core", (of)->core)
 
+#define ACCOUNT_LABELS(parent, of)                                                                           \
+	LABEL(LABEL(LABEL(LABEL(LABEL(parent, "cgroup", (of)->names.cgroup), "namespace",                    \
+				(of)->pod.namespace),                                                        \
+			  "pod", (of)->pod.pod),                                                             \
+		    "container", (of)->pod.container),                                                       \
+	      "workload", (of)->pod.workload)
+
 static void write_events(const struct cgroup_pmu *pmu, struct expose *expose)
 {
-	const struct registry *registry = &pmu->monitor->registry;
-	const struct cgroup_layout *layout = &registry->layouts[pmu->number];
+	const struct accounts *accounts = &pmu->monitor->registry.accounts;
+	const struct cgroup_layout *layout = &accounts->layouts[pmu->number];
 	const struct labels *shared = expose_share(expose, PMU_LABELS(pmu));
 
 	for (size_t c = 0; c < layout->n_served; c++) {
 		if (!totals_count_event(pmu->host, layout->events[c]))
 			continue;
-		for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
-			const struct account *account = registry->accounts[i];
+		for (size_t i = 0; i < accounts->count; i++) {
+			const struct account *account = accounts->items[i];
 
-			expose_value(expose,
-				     LABEL(LABEL(shared, "cgroup", account->names.cgroup), "event",
-					   layout->event_columns.items[c].name),
-				     floor(account->totals[pmu->number].events[c].estimate.total));
+			if (account_is_served(account))
+				expose_value(expose,
+					     LABEL(ACCOUNT_LABELS(shared, account), "event",
+						   layout->event_columns.items[c].name),
+					     floor(account->totals[pmu->number].events[c].estimate.total));
 		}
 	}
 }
 
 static void write_metrics(const struct cgroup_pmu *pmu, struct expose *expose, enum metric_part part)
 {
-	const struct registry *registry = &pmu->monitor->registry;
-	const struct columns *columns = &registry->layouts[pmu->number].metric_columns;
+	const struct accounts *accounts = &pmu->monitor->registry.accounts;
+	const struct columns *columns = &accounts->layouts[pmu->number].metric_columns;
 	const struct labels *shared = expose_share(expose, PMU_LABELS(pmu));
 
 	for (size_t m = 0; m < columns->n_current; m++) {
 		if (!totals_count_metric(pmu->host, m))
 			continue;
-		for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
-			const struct account *account = registry->accounts[i];
+		for (size_t i = 0; i < accounts->count; i++) {
+			const struct account *account = accounts->items[i];
 
-			expose_value(expose,
-				     LABEL(LABEL(shared, "cgroup", account->names.cgroup), "metric",
-					   columns->items[m].name),
-				     metric_total_part(&account->totals[pmu->number].metrics[m],
-						       &pmu->host->domain->selection->metrics[m], part));
+			if (account_is_served(account))
+				expose_value(expose,
+					     LABEL(ACCOUNT_LABELS(shared, account), "metric",
+						   columns->items[m].name),
+					     metric_total_part(&account->totals[pmu->number].metrics[m].total,
+							       &pmu->host->domain->selection->metrics[m],
+							       part));
 		}
 	}
 }
@@ -51,7 +61,7 @@ static void write_totals(const struct cgroup_monitor *monitor, struct expose *ex
 							      SERIES_CGROUP_DENOMINATOR,
 							      SERIES_CGROUP_POSITIVE,
 							      SERIES_CGROUP_NEGATIVE };
-	const struct cgroup_pmu *end = monitor->pmus + monitor->registry.n_layouts;
+	const struct cgroup_pmu *end = monitor->pmus + monitor->registry.accounts.n_layouts;
 
 	expose_family(expose, SERIES_CGROUP_EVENTS);
 	for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
@@ -63,19 +73,25 @@ static void write_totals(const struct cgroup_monitor *monitor, struct expose *ex
 			if (pmu->n_open)
 				write_metrics(pmu, expose, part);
 	}
+	for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
+		if (pmu->n_open)
+			accounts_mark_scraped(&monitor->registry.accounts, pmu->number);
 }
 
+/* `ended` has none: there may be several, which would break every join on `cgroup`. */
 static void write_names(const struct registry *registry, struct expose *expose)
 {
 	expose_family(expose, SERIES_CGROUP_INFO);
-	for (size_t i = registry->n_waiting; i < registry->n_accounts; i++) {
-		const struct cgroup_names *names = &registry->accounts[i]->names;
-		const struct labels *unit = LABEL(LABEL(NULL, "cgroup", names->cgroup), "unit", names->unit);
+	for (size_t i = 0; i < registry->accounts.count; i++) {
+		const struct account *account = registry->accounts.items[i];
+		const struct cgroup_names *names = &account->names;
+		const struct labels *unit = LABEL(ACCOUNT_LABELS(NULL, account), "unit", names->unit);
 
-		expose_value(expose,
-			     LABEL(LABEL(LABEL(unit, "vm", names->vm), "uid", names->uid), "container_id",
-				   names->container_id),
-			     1);
+		if (account_is_served(account) && account->state != ACCOUNT_ENDED)
+			expose_value(expose,
+				     LABEL(LABEL(LABEL(unit, "vm", names->vm), "uid", names->uid),
+					   "container_id", names->container_id),
+				     1);
 	}
 }
 
@@ -83,7 +99,7 @@ static size_t counted_cpus(const struct cgroup_monitor *monitor)
 {
 	size_t count = 0;
 
-	for (size_t s = 0; s < monitor->registry.n_layouts; s++)
+	for (size_t s = 0; s < monitor->registry.accounts.n_layouts; s++)
 		count += monitor->pmus[s].n_open;
 	return count;
 }
@@ -103,8 +119,11 @@ static void write_health(const struct cgroup_monitor *monitor, struct expose *ex
 	expose_family(expose, SERIES_CGROUPS);
 	expose_value(expose, LABEL(NULL, "state", "served"), (double)registry_served(registry));
 	expose_value(expose, LABEL(NULL, "state", "over_limit"), (double)registry->n_over_limit);
+	if (registry->options->is_kubernetes)
+		expose_value(expose, LABEL(NULL, "state", "unnamed"),
+			     (double)registry->accounts.in_state[ACCOUNT_UNNAMED]);
 	expose_family(expose, SERIES_CGROUP_CPUS);
-	for (size_t s = 0; s < registry->n_layouts; s++)
+	for (size_t s = 0; s < registry->accounts.n_layouts; s++)
 		expose_value(expose, PMU_LABELS(&monitor->pmus[s]), (double)monitor->pmus[s].n_open);
 	expose_single(expose, SERIES_CGROUP_SWITCHES, (double)monitor->stats.switches);
 	expose_single(expose, SERIES_CGROUP_LOST, (double)monitor->stats.lost_samples);

@@ -60,13 +60,15 @@ void cgroup_totals_fit(struct cgroup_totals *totals, const struct cgroup_layout 
 	for (size_t c = 0; c < layout->event_columns.count; c++)
 		if (!layout->event_columns.items[c].is_same)
 			totals->events[c] =
-				(struct cgroup_event){ .estimate.total = totals->events[c].estimate.total };
+				(struct cgroup_event){ .estimate.total = totals->events[c].estimate.total,
+						       .scraped = totals->events[c].scraped };
 }
 
 void cgroup_totals_release(struct cgroup_totals *totals)
 {
 	free(totals->events);
 	free(totals->metrics);
+	*totals = (struct cgroup_totals){ 0 };
 }
 
 void cgroup_totals_add(struct cgroup_totals *totals, const struct cgroup_layout *layout,
@@ -119,29 +121,46 @@ void cgroup_totals_settle(struct cgroup_totals *totals, const struct cgroup_layo
 
 		if (weight > 0 && formula_eval(metric->value, layout->counts, seconds, &value) &&
 		    isfinite(value * weight))
-			metric_total_add(&totals->metrics[m], metric, value * weight, weight);
+			metric_total_add(&totals->metrics[m].total, metric, value * weight, weight);
 		if (has_run)
-			metric_total_settle(&totals->metrics[m], seconds);
+			metric_total_settle(&totals->metrics[m].total, seconds);
 	}
 }
 
-void cgroup_totals_merge(struct cgroup_totals *totals, const struct cgroup_layout *layout,
-			 const struct cgroup_totals *other)
+void cgroup_totals_mark_scraped(struct cgroup_totals *totals, const struct cgroup_layout *layout)
+{
+	for (size_t c = 0; c < layout->event_columns.count; c++)
+		totals->events[c].scraped = totals->events[c].estimate.total;
+	for (size_t m = 0; m < layout->metric_columns.count; m++) {
+		const struct metric_total *total = &totals->metrics[m].total;
+
+		totals->metrics[m] = (struct cgroup_metric){ *total, total->positive, total->negative,
+							     total->denominator };
+	}
+}
+
+void cgroup_totals_add_unscraped(struct cgroup_totals *totals, const struct cgroup_layout *layout,
+				 const struct cgroup_totals *other)
 {
 	totals->work += other->work;
 	for (size_t c = 0; c < layout->event_columns.count; c++) {
 		struct cgroup_event *event = &totals->events[c];
 		const struct cgroup_event *added = &other->events[c];
+		/* Its own ratio fits its unsettled work better than that of a mixture. */
+		double guessed_work = added->estimate.work_sum > 0 ? MAX(other->work - added->work, 0) : 0;
 
-		event->count += added->count;
-		event->work += added->work;
-		event->estimate.total += added->estimate.total;
+		event->count += added->count + added->estimate.ratio * guessed_work;
+		event->work += added->work + guessed_work;
+		event->estimate.total += added->estimate.total - added->scraped;
 		event_estimate_guess(&event->estimate, added->estimate.owed_work);
 	}
 	for (size_t m = 0; m < layout->metric_columns.count; m++) {
-		totals->metrics[m].positive += other->metrics[m].positive;
-		totals->metrics[m].negative += other->metrics[m].negative;
-		totals->metrics[m].denominator += other->metrics[m].denominator;
-		metric_total_settle(&totals->metrics[m], 0);
+		struct metric_total *total = &totals->metrics[m].total;
+		const struct cgroup_metric *added = &other->metrics[m];
+
+		total->positive += added->total.positive - added->scraped_positive;
+		total->negative += added->total.negative - added->scraped_negative;
+		total->denominator += added->total.denominator - added->scraped_denominator;
+		metric_total_settle(total, 0);
 	}
 }

@@ -24,12 +24,18 @@ struct cgroup_layout {
 struct cgroup_event {
 	struct event_estimate estimate;
 	double count, work; /* of its turns since the totals were settled */
+	double scraped;     /* the total at the last scrape */
+};
+
+struct cgroup_metric {
+	struct metric_total total;
+	double scraped_positive, scraped_negative, scraped_denominator;
 };
 
 /* Start it zeroed. */
 struct cgroup_totals {
 	struct cgroup_event *events;
-	struct metric_total *metrics;
+	struct cgroup_metric *metrics;
 	double work; /* since they were settled */
 };
 
@@ -39,6 +45,8 @@ void cgroup_layout_stop(struct cgroup_layout *layout);
 void cgroup_layout_release(struct cgroup_layout *layout);
 
 void cgroup_totals_fit(struct cgroup_totals *totals, const struct cgroup_layout *layout);
+
+/* Leaves it zeroed. */
 void cgroup_totals_release(struct cgroup_totals *totals);
 
 void cgroup_totals_add(struct cgroup_totals *totals, const struct cgroup_layout *layout,
@@ -48,6 +56,8 @@ void cgroup_totals_add(struct cgroup_totals *totals, const struct cgroup_layout 
 void cgroup_totals_settle(struct cgroup_totals *totals, const struct cgroup_layout *layout, double seconds,
 			  int64_t now_ns, int64_t slice_ns);
 
-/* Seconds that passed for both count once. */
-void cgroup_totals_merge(struct cgroup_totals *totals, const struct cgroup_layout *layout,
-			 const struct cgroup_totals *other);
+void cgroup_totals_mark_scraped(struct cgroup_totals *totals, const struct cgroup_layout *layout);
+
+/* Adds what `other` has counted since its last scrape. */
+void cgroup_totals_add_unscraped(struct cgroup_totals *totals, const struct cgroup_layout *layout,
+				 const struct cgroup_totals *other);

@@ -125,7 +125,7 @@ int collector_new(const struct host *host, const struct collector_options *optio
 {
 	CLEANUP(collector_freep) struct collector *collector = xcalloc(1, sizeof(*collector));
 
-	if (options->cgroups.globs.count)
+	if (cgroups_are_wanted(&options->cgroups))
 		collector->cgroups = cgroup_monitor_new(host, &options->cgroups);
 
 	const struct reading_sink sink = {

@@ -98,6 +98,8 @@ static void write_features(const struct collector *collector, struct expose *exp
 				     ?: collector->cgroups->why_not || collector->cgroups->is_dormant
 					? UNSUPPORTED
 					: OPEN_FAILED);
+	if (collector->cgroups && collector->cgroups->lacks_container_logs)
+		write_reason(expose, NULL, "kubernetes", UNSUPPORTED);
 	if (sampler->options.uncore && !has_uncore)
 		write_reason(expose, NULL, "uncore", UNSUPPORTED);
 	if (collector->spe && !spe_monitor_is_sampling(collector->spe))

@@ -30,9 +30,11 @@ static int take_resources(struct daemon *daemon, struct error *error)
 	for (size_t i = 0; i < settings->config_paths.count; i++)
 		strings_add(&files, settings->config_paths.items[i]);
 	http_server_list_files(daemon->server, &files);
+	if (sharing_missing_lock(daemon->sharing))
+		strings_add(&files, sharing_missing_lock(daemon->sharing));
 
 	unsigned grants = (settings->collector.has_spe ? OPENER_GRANT_SPE : 0) |
-			  (settings->collector.cgroups.globs.count ? OPENER_GRANT_CGROUPS : 0);
+			  (cgroups_are_wanted(&settings->collector.cgroups) ? OPENER_GRANT_CGROUPS : 0);
 
 	return opener_start(&settings->host, settings->user, grants, &files, &daemon->opener, error);
 }

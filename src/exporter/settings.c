@@ -144,6 +144,8 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		.user = OPENER_DEFAULT_USER,
 		.runtime_directory = SHARING_DEFAULT_DIRECTORY,
 	};
+	uname(&settings->system);
+	settings->collector.cgroups.node = settings->system.nodename;
 
 	const struct flag flags[] = {
 		{ "pmu-config", 0, FLAG_LIST, &settings->config_paths, "FILE",
@@ -185,6 +187,13 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		  "sample of the switches stands for the rest (default 1%)." },
 		{ "cgroups.runtime", 0, FLAG_CHOICE, &raw.cgroup_runtime, "containerd|cri-o|docker",
 		  "The runtime of pods' containers whose paths do not name one (default containerd)." },
+		{ "kubernetes", 0, FLAG_SWITCH, &settings->collector.cgroups.is_kubernetes, NULL,
+		  "Serve counts for every container of every pod, with its namespace, pod and workload." },
+		{ "kubernetes.node", 0, FLAG_TEXT, &settings->collector.cgroups.node, "NAME",
+		  "The node's name, which static pods' names end with (default: the host's name)." },
+		{ "path.container-logs", 0, FLAG_TEXT, &settings->collector.cgroups.container_logs, "DIR",
+		  "Where the kubelet links containers' logs; only the links' names are read (default "
+		  "/var/log/containers)." },
 		{ "spe", 0, FLAG_SWITCH, &settings->collector.has_spe, NULL,
 		  "Serve memory latency and data sources from Arm's Statistical Profiling Extension." },
 		{ "spe.cpu-budget", 0, FLAG_SHARE, &settings->collector.spe.cpu_budget, "SHARE",

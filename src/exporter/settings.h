@@ -1,6 +1,8 @@
 /* The daemon's command line. */
 #pragma once
 
+#include <sys/utsname.h>
+
 #include "collect/collector.h"
 #include "http/server.h"
 
@@ -13,6 +15,7 @@ struct settings {
 	struct metric_choice choice;
 	struct cpulist cpus;
 	const char *user, *runtime_directory;
+	struct utsname system;
 };
 
 /* Also sets up the log. Returns FLAGS_CONTINUE, or the status to exit with. */

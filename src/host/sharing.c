@@ -55,8 +55,12 @@ static int open_or_create(const char *path, int access, const struct stat *direc
 	int flags = access | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
 	int fd = open(path, flags | O_CREAT | O_EXCL, 0600);
 
+	if (fd < 0 && errno == EEXIST) {
+		fd = open(path, flags);
+		return fd < 0 && errno == EACCES && access == O_RDONLY ? file_open(path) : fd;
+	}
 	if (fd < 0)
-		return errno == EEXIST ? open(path, flags) : -1;
+		return -1;
 	if (geteuid() == 0 && fchown(fd, directory->st_uid, directory->st_gid) < 0)
 		log_debug("%s stays root's: %s", path, strerror(errno));
 	return fd;
@@ -88,18 +92,20 @@ static int open_lock(const char *directory, const char *path, int access, struct
 			 path);
 }
 
+/* In a pod the directory is read-only, so the lock is missing until pmuctl has made it on the node. */
 static int attach(struct sharing *sharing, struct error *error)
 {
 	int fd = open_lock(sharing->directory, sharing->path, O_RDONLY, error);
 
-	if (fd < 0)
+	if (fd < 0 && (fd != -EROFS || !file_is(sharing->directory, S_IFDIR)))
 		return fd;
 	closep(&sharing->lock_fd);
-	sharing->lock_fd = fd;
+	sharing->lock_fd = MAX(fd, -1);
 	if (sharing->inotify_fd < 0)
 		sharing->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (sharing->inotify_fd < 0 ||
-	    inotify_add_watch(sharing->inotify_fd, sharing->path, IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB) < 0)
+	    inotify_add_watch(sharing->inotify_fd, sharing->directory,
+			      IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE) < 0)
 		return error_set(error, negative_errno(),
 				 "cannot watch the lock %s: %s. Raise fs.inotify.max_user_instances and "
 				 "max_user_watches.",
@@ -137,6 +143,11 @@ int sharing_fd(const struct sharing *sharing)
 	return sharing ? sharing->inotify_fd : -1;
 }
 
+const char *sharing_missing_lock(const struct sharing *sharing)
+{
+	return sharing && sharing->lock_fd < 0 ? sharing->path : NULL;
+}
+
 static void replace_if_deleted(struct sharing *sharing)
 {
 	struct stat status;
@@ -150,11 +161,14 @@ static void replace_if_deleted(struct sharing *sharing)
 bool sharing_claim(struct sharing *sharing)
 {
 	char events[sizeof(struct inotify_event) + NAME_MAX + 1];
+	struct error error;
 
 	if (!sharing)
 		return true;
 	while (read(sharing->inotify_fd, events, sizeof(events)) > 0)
 		;
+	if (sharing->lock_fd < 0 && attach(sharing, &error) < 0)
+		log_warn("'pmuctl exclusive' cannot pause this daemon: %s", error.message);
 	if (find_holder(sharing->lock_fd) >= 0)
 		return false;
 	replace_if_deleted(sharing);

@@ -24,6 +24,9 @@ struct sharing;
 int sharing_open(const char *directory, struct sharing **sharing, struct error *error);
 void sharing_free(struct sharing *sharing);
 
+/* The lock's path if it could not be made, for file_open() to be given later; otherwise NULL. */
+const char *sharing_missing_lock(const struct sharing *sharing);
+
 /* Readable when sharing_claim() may have a new answer; -1 for NULL. Ask for it again after each claim. */
 int sharing_fd(const struct sharing *sharing);
 

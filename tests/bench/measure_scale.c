@@ -47,7 +47,7 @@ static void add_cgroups(size_t count, int cpus)
 		strings_addf(&texts, "/system.slice/unit-%04zu.service", i);
 		strings_addf(&texts, "%zu", i % (size_t)cpus);
 		cgroups[i] = (struct sim_cgroup){ texts.items[2 * i], texts.items[2 * i + 1],
-						  1.0 / (double)count, NULL };
+						  1.0 / (double)count, .busy = NULL };
 	}
 	sim_set_cgroups(cgroups, count, 0.1);
 	rig_add_cgroups("/system.slice/*");

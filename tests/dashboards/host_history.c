@@ -1,5 +1,5 @@
 /*
- * PMU_SIM_SCENARIO=FILE host-history CORE=CPUS... < MINUTES
+ * PMU_SIM_SCENARIO=FILE host-history [--kubernetes | CORE=CPUS...] < MINUTES
  *
  * Runs the collector on a scenario with "speed": 0. Each word of MINUTES says what the daemon does for a
  * minute: run, down, restart, reload, pause, or lend (a pause between two scrapes). After each it prints a
@@ -80,6 +80,12 @@ int main(int argc, char **argv)
 			    .options = COUNTING_DEFAULTS,
 			    .cgroup_options = CGROUP_DEFAULTS };
 	rig.options.uncore = true;
+	if (argc == 2 && text_equal(argv[1], "--kubernetes")) {
+		rig_use_kubernetes();
+		rig_add_cgroups("/system.slice/*");
+		rig.options.slice_ns = 5 * NS_PER_SECOND;
+		argc--;
+	}
 	for (char word[16]; scanf("%15s", word) == 1; puts("# EOF")) {
 		end_ns += 60 * NS_PER_SECOND;
 		live_until(end_ns, word);

@@ -15,9 +15,11 @@ CHECKED_APART = {"instance_core:pmu_coverage:ratio_rate5m", "instance_core:pmu_b
 
 
 def test_every_rule_has_a_truth_and_every_alert_a_fault():
+    """test_workload_rules.py has those of workloads."""
     recording, alerts = (yaml.safe_load(file.read_text())["groups"][0]["rules"] for file in rules.FILES)
     assert {rule["record"] for rule in recording} == history.TRUTH.keys() | NOT_MEASURED | CHECKED_APART
-    assert {rule["alert"] for rule in alerts} == {host.alert for host in history.make_hosts().values()} - {""}
+    assert {rule["alert"] for rule in alerts} - {"PmuWorkloadSlowed"} == \
+        {host.alert for host in history.make_hosts().values()} - {""}
 
 
 def test_series_are_true_or_absent_and_alerts_follow_the_faults(tmp_path):

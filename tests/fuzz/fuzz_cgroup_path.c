@@ -1,9 +1,11 @@
-/* The input is a glob, a newline, and a cgroup's path. */
+/* The input is a glob, a newline, and a cgroup's path, which is also read as the name of a container's log.
+ */
 #include <assert.h>
 
 #include "base/mem.h"
 #include "cgroup/glob.h"
 #include "cgroup/names.h"
+#include "cgroup/pods.h"
 #include "expose/expose.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -38,6 +40,16 @@ static void check_label(const char *path, const char *label)
 	assert(text_equal(at, "\"} 1\n") && text_equal(decoded.data, path));
 }
 
+static void check_log(char *file)
+{
+	CLEANUP(container_logs_release) struct container_logs logs = { 0 };
+	CLEANUP(freep) char *workload = workload_of(file, NULL);
+
+	assert(*workload && text_after(file, workload));
+	container_logs_parse(&logs, &(struct strings){ &file, 1 });
+	assert(logs.count == 0 || container_logs_find(&logs, logs.items[0].id) == logs.items);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(freep) char *glob = xstrndup((const char *)data, size);
@@ -58,5 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_label(path, names.cgroup);
 	assert(!names.uid || !strchr(names.uid, '_'));
 	assert(!names.container_id || strlen(strstr(names.container_id, "://")) == 3 + 64);
+	assert(pod_container_length(path) <= strlen(path));
+	check_log(path);
 	return 0;
 }

@@ -54,13 +54,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static uint64_t words[RING_SIZE / sizeof(uint64_t)];
 	struct perf_event_mmap_page control = { .data_head = MIN(size, RING_SIZE) };
 	struct ring ring = { .control = &control, .data = (uint8_t *)words, .data_size = RING_SIZE };
-	struct cgroup_options options = { .max = 2 };
+	struct cgroup_options options = { .max = 2, .is_kubernetes = true };
 	struct cgroup_stats stats = { 0 };
-	struct registry registry = { .options = &options, .stats = &stats };
+	struct registry registry;
 	struct meter_sink sink = { &registry, &stats, charge, cgroup_made };
 	struct meter *meter = meter_new(&plan, &sink);
 
 	group = 0;
+	registry_init(&registry, &options, &stats);
 	globs_add(&options.globs, "/*", NULL);
 	memcpy(words, data, control.data_head);
 	ring_drain(&ring, take, meter);
@@ -68,8 +69,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < N_UNATTRIBUTED; i++)
 		assert(stats.unattributed_ns[i] >= 0 && isfinite(stats.unattributed_ns[i]));
 	assert(registry_served(&registry) <= options.max);
-	registry_follow(&registry, &(struct cgroup_tree){ 0 });
-	assert(registry.n_accounts == 0);
+	registry_follow(&registry, &(struct cgroup_tree){ 0 }, 0);
+	assert(registry.accounts.count == 1); /* `ended` */
 	registry_release(&registry);
 	globs_release(&options.globs);
 	return 0;

@@ -11,6 +11,7 @@
 #include "sim/scenario.h"
 
 #define MOUNT "sys/fs/cgroup"
+#define LOGS "var/log/containers"
 
 struct turn {
 	uint64_t id;
@@ -30,7 +31,7 @@ struct runqueue {
 };
 
 static struct {
-	char *mount;
+	char *mount, *logs;
 	uint64_t root, random;
 	struct runqueue *runqueues;
 	struct strings wanted; /* the paths that a sweep leaves, sorted */
@@ -250,10 +251,21 @@ static int compare_paths(const void *a, const void *b)
 static int sweep(const char *folder, const struct stat *status, int type, struct FTW *place)
 {
 	(void)status;
-	if (type == FTW_DP && place->level > 0 &&
+	if ((type == FTW_DP || type == FTW_SL) && place->level > 0 &&
 	    !bsearch(&folder, state.wanted.items, state.wanted.count, sizeof(folder), compare_paths))
-		rmdir(folder);
+		remove(folder);
 	return 0;
+}
+
+static void link_log(const char *name)
+{
+	if (!state.logs) {
+		sim_write_file(LOGS "/.keep", "%s", "");
+		state.logs = xasprintf("%s/" LOGS, kernel.root);
+	}
+	strings_addf(&state.wanted, "%s/%s", state.logs, name);
+	if (symlink("/var/log/pods/0.log", state.wanted.items[state.wanted.count - 1]) < 0 && errno != EEXIST)
+		sim_abort("cannot link %s: %s", name, strerror(errno));
 }
 
 void sim_set_cgroups(const struct sim_cgroup *cgroups, size_t count, double period_seconds)
@@ -274,11 +286,15 @@ void sim_set_cgroups(const struct sim_cgroup *cgroups, size_t count, double peri
 
 		if (cgroups[i].cpus)
 			add_turns(&cgroups[i], id, period_ns);
+		if (cgroups[i].log)
+			link_log(cgroups[i].log);
 	}
 	for (int cpu = 0; cpu < kernel.n_cpus; cpu++)
 		start_queue(runqueue_of(cpu), period_ns);
 	qsort(state.wanted.items, state.wanted.count, sizeof(*state.wanted.items), compare_paths);
 	nftw(state.mount, sweep, 8, FTW_DEPTH | FTW_PHYS);
+	if (state.logs)
+		nftw(state.logs, sweep, 8, FTW_DEPTH | FTW_PHYS);
 	strings_release(&state.wanted);
 }
 
@@ -306,8 +322,8 @@ static void configure(json_t *value)
 		json_t *busy = NULL;
 
 		cgroups[i].share = 1;
-		UNPACK(item, "{ss s?s s?F s?o}", "path", &cgroups[i].path, "cpus", &cgroups[i].cpus, "share",
-		       &cgroups[i].share, "busy", &busy);
+		UNPACK(item, "{ss s?s s?F s?o s?s}", "path", &cgroups[i].path, "cpus", &cgroups[i].cpus,
+		       "share", &cgroups[i].share, "busy", &busy, "log", &cgroups[i].log);
 		profiles[i] = sim_typical_profile();
 		if (busy)
 			scenario_read_profile(busy, &profiles[i]);
@@ -323,6 +339,7 @@ static void release(void)
 		free(state.runqueues[cpu].turns);
 	free(state.runqueues);
 	free(state.mount);
+	free(state.logs);
 	memset(&state, 0, sizeof(state));
 }
 

@@ -58,6 +58,20 @@ def make_hosts():
         "slow": v2(4, "PmuIpcBelowPeers")}
 
 
+def live(scenario, words, *arguments):
+    """The scrape after each minute, from tests/dashboards/host_history.c."""
+    with sim.Host(scenario) as host:
+        text = process.run(paths.built("sim/host-history"), *arguments, input=" ".join(words),
+                           env={**os.environ, **host.env}, timeout=1800).stdout
+    return text.split("# EOF\n")[:-1]
+
+
+def in_turn(values, minutes):
+    """{minute: value} as promtool's input."""
+    return " ".join(str(values.get(minute, "stale" if minute - 1 in values else "_"))
+                    for minute in range(minutes))
+
+
 class Life:
     """What happens to one host in each minute. Every fault lasts from a fifth of the time to four fifths."""
 
@@ -100,10 +114,7 @@ class Life:
     def scrapes(self):
         ends = list(itertools.accumulate(self.host.cores.values(), initial=0))
         cores = [f"{core}={first}-{end - 1}" for core, first, end in zip(self.host.cores, ends, ends[1:])]
-        with sim.Host(self.scenario()) as host:
-            text = process.run(paths.built("sim/host-history"), *cores, input=" ".join(self.words),
-                               env={**os.environ, **host.env}, timeout=1800).stdout
-        return text.split("# EOF\n")[:-1]
+        return live(self.scenario(), self.words, *cores)
 
     def truth(self, minute):
         """What the simulator's counts do not say."""
@@ -140,15 +151,12 @@ class Life:
             for target, samples in (("", truth), (f',env="{env}"', served * (minute in self.is_target))):
                 for name, value in samples:
                     found[name, target][minute] = value
-        return [{"series": self.label(*key), "values": self.in_turn(values)} for key, values in found.items()]
+        return [{"series": self.label(*key), "values": in_turn(values, self.minutes)}
+                for key, values in found.items()]
 
     def label(self, series, more):
         name, _, labels = series.rstrip("}").partition("{")
         return f'{name}{{job="{self.host.job}",instance="{self.name}"{more},{labels}}}'
-
-    def in_turn(self, values):
-        return " ".join(str(values.get(minute, "stale" if minute - 1 in values else "_"))
-                        for minute in range(self.minutes))
 
 
 HOST, CORE = "job, instance", "job, instance, core"

@@ -1,5 +1,8 @@
 #include "rig.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "base/log.h"
 #include "base/mem.h"
 #include "config/config.h"
@@ -67,6 +70,16 @@ static int load_config(const char *text, struct config **config)
 void rig_add_cgroups(const char *glob)
 {
 	assert_int_equal(globs_add(&rig.cgroup_options.globs, glob, NULL), 0);
+}
+
+void rig_use_kubernetes(void)
+{
+	static char logs[PATH_MAX];
+
+	snprintf(logs, sizeof(logs), "%s/../var/log/containers", rig.host.sysfs);
+	rig.cgroup_options.is_kubernetes = true;
+	rig.cgroup_options.container_logs = logs;
+	rig.cgroup_options.node = "node-1";
 }
 
 int rig_try_start(const char *config)

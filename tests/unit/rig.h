@@ -32,6 +32,9 @@ void rig_boot_machine(const struct sim_machine *machine);
 /* As --cgroups does. */
 void rig_add_cgroups(const char *glob);
 
+/* As --kubernetes does, on the node "node-1". */
+void rig_use_kubernetes(void);
+
 /* `config` is the text of a config file, or NULL. A failure's message is in rig.error. */
 int rig_try_start(const char *config);
 int rig_reload(const char *config);

@@ -49,7 +49,7 @@ void scrape_release(struct scrape *scrape)
 static bool has_label(const char *labels, const char *pair, size_t length)
 {
 	size_t name_length = strcspn(pair, "=");
-	char written[128];
+	char written[512];
 
 	snprintf(written, sizeof(written), "%.*s=\"%.*s\"", (int)name_length, pair,
 		 (int)(length - name_length - 1), pair + name_length + 1);
@@ -75,7 +75,7 @@ static bool matches(const char *name, const char *selector)
 PRINTF(3, 0)
 static size_t add_up(const struct scrape *scrape, double *sum, const char *format, va_list arguments)
 {
-	char selector[256];
+	char selector[512];
 	size_t count = 0;
 
 	vsnprintf(selector, sizeof(selector), format, arguments);
@@ -112,6 +112,26 @@ size_t scrape_count(const struct scrape *scrape, const char *selector, ...)
 	return count;
 }
 
+double scrape_growth(const struct scrape *now, const struct scrape *before, const char *selector, ...)
+{
+	va_list arguments;
+	double growth = 0;
+
+	va_start(arguments, selector);
+	add_up(now, &growth, selector, arguments);
+	va_end(arguments);
+	for (const struct series *old = before->series; old < before->series + before->count; old++)
+		if (bsearch(old, now->series, now->count, sizeof(*old), compare_series)) {
+			double value = 0;
+
+			va_start(arguments, selector);
+			add_up(&(struct scrape){ (struct series *)old, 1 }, &value, selector, arguments);
+			va_end(arguments);
+			growth -= value;
+		}
+	return growth;
+}
+
 void scrape_check_counters(const struct scrape *scrape, struct scrape *highest)
 {
 	size_t n_known = highest->count;
@@ -146,8 +166,9 @@ void scrape_forget_gone_cgroups(struct scrape *scrape, const struct scrape *now)
 	for (struct series *old = scrape->series; old < scrape->series + scrape->count; old++) {
 		const char *label = strstr(old->name, "cgroup=\"");
 
-		if (!label || scrape_count(now, "pmu_cgroup_info cgroup=%.*s", (int)strcspn(label + 8, "\""),
-					   label + 8))
+		if (!label || bsearch(old, now->series, now->count, sizeof(*old), compare_series) ||
+		    scrape_count(now, "pmu_cgroup_info cgroup=%.*s", (int)strcspn(label + 8, "\""),
+				 label + 8))
 			scrape->series[n_kept++] = *old;
 		else
 			free(old->name);

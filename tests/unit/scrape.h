@@ -27,6 +27,10 @@ void scrape_release(struct scrape *scrape);
 double scrape_sum(const struct scrape *scrape, const char *selector, ...) PRINTF(2, 3);
 size_t scrape_count(const struct scrape *scrape, const char *selector, ...) PRINTF(2, 3);
 
+/* What the series of `now` have grown by. One that is new started from 0. */
+double scrape_growth(const struct scrape *now, const struct scrape *before, const char *selector, ...)
+	PRINTF(3, 4);
+
 /* Drops the series of cgroups that `now` does not list: one that comes back starts from 0. */
 void scrape_forget_gone_cgroups(struct scrape *scrape, const struct scrape *now);
 

@@ -10,11 +10,6 @@
 
 #define HZ 2.5e9
 #define EVENTS "pmu_cgroup_events_total"
-#define SET_CGROUPS(period, ...)                                                                             \
-	do {                                                                                                 \
-		const struct sim_cgroup cgroups_[] = { __VA_ARGS__ };                                        \
-		sim_set_cgroups(cgroups_, ARRAY_SIZE(cgroups_), period);                                     \
-	} while (0)
 
 static struct sim_profile fast, slow;
 
@@ -62,8 +57,8 @@ static double metric_of(const char *cgroup, const char *metric)
 
 static void start_three(void)
 {
-	SET_CGROUPS(0.01, { "/a", "0", 0.2, &slow }, { "/b", "0-1", 0.6, &fast },
-		    { "/alone", "2", 1, &slow });
+	SET_CGROUPS(0.01, { "/a", "0", 0.2, .busy = &slow }, { "/b", "0-1", 0.6, .busy = &fast },
+		    { "/alone", "2", 1, .busy = &slow });
 	rig_start(NULL);
 }
 
@@ -100,7 +95,7 @@ static void test_bursty_work_has_no_bias(void **state)
 	for (int burst = 0; burst < 4000; burst++) {
 		double seconds = 3 * random_fraction(&random);
 
-		SET_CGROUPS(1, { "/a", "0", 1, &slow });
+		SET_CGROUPS(1, { "/a", "0", 1, .busy = &slow });
 		rig_run(seconds);
 		busy_seconds += seconds;
 		SET_CGROUPS(1, { .path = "/a" });
@@ -117,8 +112,9 @@ static void test_the_deepest_match_is_charged_with_its_descendants(void **state)
 	(void)state;
 	boot("v2", 1, "/s");
 	rig_add_cgroups("/s/*.service");
-	SET_CGROUPS(0.01, { "/s/a.service/x/y", "0", 0.1, &fast }, { "/s/a.service", "0", 0.2, &fast },
-		    { "/s/b.scope", "0", 0.15, &slow }, { "/unmatched", "0", 0.4, &fast });
+	SET_CGROUPS(0.01, { "/s/a.service/x/y", "0", 0.1, .busy = &fast },
+		    { "/s/a.service", "0", 0.2, .busy = &fast }, { "/s/b.scope", "0", 0.15, .busy = &slow },
+		    { "/unmatched", "0", 0.4, .busy = &fast });
 	rig_start(NULL);
 	rig_measure(30);
 	expect_work("/s/a.service", 0.3, &fast, 0.01);
@@ -141,9 +137,9 @@ static void test_a_new_cgroup_loses_none_of_its_first_counts(void **state)
 		SET_CGROUPS(1, { .path = "/old" });
 		rig_start(NULL);
 		sim_set_current_cpu(maker);
-		SET_CGROUPS(0.01, { .path = "/old" }, { "/old/brief", "1", 1, &fast });
+		SET_CGROUPS(0.01, { .path = "/old" }, { "/old/brief", "1", 1, .busy = &fast });
 		sim_advance(100 * NS_PER_MS);
-		SET_CGROUPS(0.01, { .path = "/old" }, { "/new", "1", 0.5, &fast });
+		SET_CGROUPS(0.01, { .path = "/old" }, { "/new", "1", 0.5, .busy = &fast });
 		rig_run(5);
 		rig_scrape();
 		assert_near(rig_value(EVENTS " cgroup=/new event=cpu_cycles") / HZ, 2.5, 0.01);
@@ -165,7 +161,7 @@ static void test_a_match_that_no_walk_reaches_is_reported(void **state)
 	boot("v2", 1, "/**/job");
 	SET_CGROUPS(1, { .path = "/d" });
 	rig_start(NULL);
-	SET_CGROUPS(0.01, { buf_text(&path), "0", 0.5, &fast });
+	SET_CGROUPS(0.01, { buf_text(&path), "0", 0.5, .busy = &fast });
 	for (int i = 0; i < 4; i++) {
 		rig_measure(15);
 		if (i > 0)
@@ -180,10 +176,10 @@ static void test_what_is_over_the_limit_is_counted_together(void **state)
 	(void)state;
 	boot("v2", 1, "/*");
 	rig.cgroup_options.max = 1;
-	SET_CGROUPS(0.01, { "/z", "0", 0.1, &fast });
+	SET_CGROUPS(0.01, { "/z", "0", 0.1, .busy = &fast });
 	rig_start(NULL);
-	SET_CGROUPS(0.01, { "/z", "0", 0.1, &fast }, { "/a", "0", 0.2, &slow },
-		    { "/b/child", "0", 0.3, &slow });
+	SET_CGROUPS(0.01, { "/z", "0", 0.1, .busy = &fast }, { "/a", "0", 0.2, .busy = &slow },
+		    { "/b/child", "0", 0.3, .busy = &slow });
 	rig_run(10);
 	rig_measure(30);
 	expect_work("/z", 0.1, &fast, 0.01);
@@ -191,7 +187,7 @@ static void test_what_is_over_the_limit_is_counted_together(void **state)
 	assert_near(rig_value("pmu_cgroups state=served"), 1, 0);
 	assert_near(rig_value("pmu_cgroups state=over_limit"), 2, 0);
 
-	SET_CGROUPS(0.01, { "/a", "0", 0.2, &slow });
+	SET_CGROUPS(0.01, { "/a", "0", 0.2, .busy = &slow });
 	rig_run(1);
 	rig_measure(10);
 	rig_measure(30);
@@ -205,7 +201,7 @@ static void test_lost_samples_are_counted_and_charged_to_nobody(void **state)
 {
 	(void)state;
 	boot("v2", 1, "/*");
-	SET_CGROUPS(0.0005, { "/a", "0", 0.25, &slow }, { "/b", "0", 0.5, &fast });
+	SET_CGROUPS(0.0005, { "/a", "0", 0.25, .busy = &slow }, { "/b", "0", 0.5, .busy = &fast });
 	rig_start(NULL);
 	rig_measure(10);
 
@@ -243,7 +239,7 @@ static void test_detail_adds_every_metric(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(presets); i++) {
 		boot(presets[i], 2, "/*");
 		rig.cgroup_options.has_metrics = true;
-		SET_CGROUPS(0.02, { "/a", "0-1", 0.2, &slow }, { "/b", "0", 0.6, &fast });
+		SET_CGROUPS(0.02, { "/a", "0-1", 0.2, .busy = &slow }, { "/b", "0", 0.6, .busy = &fast });
 		rig_start("{\"version\": 1, \"extends\": \"auto\", \"metrics\": {\"hz\": {\"formula\": "
 			  "\"cpu_cycles / duration_time\"}}}");
 		rig_run(60);
@@ -266,7 +262,7 @@ static void test_each_kind_of_core_has_its_own_series(void **state)
 {
 	(void)state;
 	boot("big-little", 4, "/*");
-	SET_CGROUPS(0.01, { "/a", "1-3", 0.5, &fast });
+	SET_CGROUPS(0.01, { "/a", "1-3", 0.5, .busy = &fast });
 	rig_start(NULL);
 	rig_measure(30);
 	assert_near(rig_rate(EVENTS " core=cortex-a55 event=cpu_cycles") / HZ, 0.5, 0.005);
@@ -274,7 +270,7 @@ static void test_each_kind_of_core_has_its_own_series(void **state)
 	rig_stop();
 
 	boot("armv7", 1, "/*");
-	SET_CGROUPS(0.01, { "/a", "0", 0.5, &fast });
+	SET_CGROUPS(0.01, { "/a", "0", 0.5, .busy = &fast });
 	rig_start(NULL);
 	rig_measure(30);
 	assert_near(rig_rate(EVENTS " event=l2d_cache_refill") / HZ, 0.5 * 1.6 * 0.004, 0.00005);
@@ -377,8 +373,8 @@ static void test_trapped_counters_keep_to_the_budget(void **state)
 		boot("cobalt", 1, "/*");
 		rig.options.slice_ns = SLICE_AUTO;
 		rig.cgroup_options.cpu_budget = percent / 100.0;
-		SET_CGROUPS(4 / 20000.0, { "/a", "0", 0.1, &slow }, { "/b", "0", 0.2, &fast },
-			    { "/c", "0", 0.5, &slow });
+		SET_CGROUPS(4 / 20000.0, { "/a", "0", 0.1, .busy = &slow }, { "/b", "0", 0.2, .busy = &fast },
+			    { "/c", "0", 0.5, .busy = &slow });
 		rig_try_start(NULL);
 		rig_run(3);
 
@@ -408,7 +404,7 @@ static void test_a_tree_that_is_mounted_later_is_found(void **state)
 
 	rig_measure(200);
 	assert_in_range(sim_stats(SIM_ALL_CPUS).opens - opens, 0, 4); /* one trial a minute */
-	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, &fast });
+	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, .busy = &fast });
 	expect_counting_within_a_minute();
 }
 
@@ -427,7 +423,7 @@ static void test_a_failed_read_at_the_start_hides_no_v1_controller(void **state)
 {
 	(void)state;
 	boot("v2", 2, "/*");
-	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, &fast });
+	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, .busy = &fast });
 	sim_write_file("proc/cgroups", "#subsys_name\nperf_event\t4\t1\t1");
 
 	rlim_t limit = limit_open_files(0);
@@ -458,7 +454,7 @@ static void test_a_failed_read_does_not_wake_a_dormant_tree(void **state)
 	rig_measure(15);
 	assert_int_equal(rig_count(EVENTS), 0);
 	sim_write_file("sys/fs/cgroup/cgroup.subtree_control", "pids");
-	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, &fast });
+	SET_CGROUPS(0.01, { "/b", "0-1", 0.6, .busy = &fast });
 	expect_counting_within_a_minute();
 }
 
@@ -483,7 +479,7 @@ static void test_a_rate_adds_up_over_children(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
 		snprintf(paths[i], sizeof(paths[i]), "/a/%zu", i);
-		children[i] = (struct sim_cgroup){ paths[i], "1", 0.5, &fast };
+		children[i] = (struct sim_cgroup){ paths[i], "1", 0.5, .busy = &fast };
 		sim_set_cgroups(children, i + 1, 0.01);
 		rig_run(0.25);
 		children[i].cpus = NULL;
@@ -499,7 +495,7 @@ static void test_totals_keep_pace_while_the_slices_lengthen(void **state)
 {
 	(void)state;
 	boot("v2", 1, "/*");
-	SET_CGROUPS(1, { "/a", "0", 1, &slow });
+	SET_CGROUPS(1, { "/a", "0", 1, .busy = &slow });
 	rig_start(NULL);
 	sim_set_call_cost(SIM_CALL_ANY, 8 * NS_PER_MS);
 	rig_measure(200);
@@ -512,7 +508,7 @@ static void test_all_totals_cover_the_time_that_the_daemon_was_stopped(void **st
 {
 	(void)state;
 	boot("v2", 1, "/*");
-	SET_CGROUPS(1, { "/a", "0", 1, &slow });
+	SET_CGROUPS(1, { "/a", "0", 1, .busy = &slow });
 	rig_start(NULL);
 	sim_advance(60 * NS_PER_SECOND);
 	rig_run(10);

@@ -117,9 +117,9 @@ static void test_cgroups(void **state)
 	boot("v2", 2);
 	rig_add_cgroups("/*");
 	rig.cgroup_options.has_metrics = true;
-	sim_set_cgroups(
-		(struct sim_cgroup[]){ { "/a.service", "0-1", 0.2, &slow }, { "/b", "0", 0.6, &typical } }, 2,
-		0.03);
+	sim_set_cgroups((struct sim_cgroup[]){ { "/a.service", "0-1", 0.2, .busy = &slow },
+					       { "/b", "0", 0.6, .busy = &typical } },
+			2, 0.03);
 	check("cgroups", OWN_METRICS);
 }
 

@@ -1,6 +1,7 @@
 /* The sampler under failing calls and a month of abuse: no leak, and no wrong number. */
 #include "unit.h"
 
+#include <limits.h>
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -72,10 +73,10 @@ static void set_cgroups(unsigned first, unsigned count, double period_seconds)
 	CLEANUP(strings_release) struct strings paths = { 0 };
 	CLEANUP(freep) struct sim_cgroup *cgroups = xcalloc(count + 1, sizeof(*cgroups));
 
-	cgroups[count] = (struct sim_cgroup){ "/stays", "0", 0.5, NULL };
+	cgroups[count] = (struct sim_cgroup){ "/stays", "0", 0.5, .busy = NULL };
 	for (unsigned i = 0; i < count; i++) {
 		strings_addf(&paths, "/%u.scope/child", first + i);
-		cgroups[i] = (struct sim_cgroup){ paths.items[i], "0", 0.25 / count, NULL };
+		cgroups[i] = (struct sim_cgroup){ paths.items[i], "0", 0.25 / count, .busy = NULL };
 	}
 	sim_set_cgroups(cgroups, count + 1, period_seconds);
 }
@@ -102,6 +103,67 @@ static void test_a_slice_allocates_nothing(void **state)
 			fail_msg("%s: %zu allocations in five minutes", presets[i], n_allocations);
 		rig_stop();
 	}
+}
+
+enum { PODS = 250, PODS_CPUS = 8 };
+
+/* Pods `first` and up, each with a pause container. Those with a number of over `named` have no link yet. */
+static void set_pods(unsigned first, unsigned named)
+{
+	CLEANUP(strings_release) struct strings texts = { 0 };
+	static struct sim_cgroup cgroups[2 * PODS];
+	static struct sim_profile profiles[PODS];
+
+	for (size_t i = 0; i < PODS; i++) {
+		unsigned pod = first + (unsigned)i;
+
+		strings_addf(&texts, "/kubepods/pod%08x-0000-4000-8000-000000000000/%063xa", pod, pod);
+		strings_addf(&texts, "/kubepods/pod%08x-0000-4000-8000-000000000000/%063xf", pod, pod);
+		strings_addf(&texts, "%u", pod % PODS_CPUS);
+		strings_addf(&texts, "web-%u_team-%u_app-%063xa.log", pod, pod / 20, pod);
+
+		char **own = texts.items + 4 * i;
+
+		profiles[i] = sim_typical_profile();
+		profiles[i].ipc = 0.5 + 0.1 * (pod % 17);
+		cgroups[2 * i] = (struct sim_cgroup){ own[0], own[2], 0.01 + 0.005 * (pod % 5), &profiles[i],
+						      pod <= named ? own[3] : NULL };
+		cgroups[2 * i + 1] = (struct sim_cgroup){ .path = own[1] };
+	}
+	sim_set_cgroups(cgroups, ARRAY_SIZE(cgroups), 0.25);
+}
+
+static void test_pods_that_come_and_go_add_up_to_the_host_in_flat_memory(void **state)
+{
+	enum { SCRAPES = 4 * 30, REPLACED_BETWEEN_SCRAPES = 5, SETTLED = 4 * 24 };
+	static const char *const events[] = { "cpu_cycles", "inst_retired", "stall_backend" };
+	double sums[ARRAY_SIZE(events)] = { 0 };
+	size_t settled_heap = 0;
+	unsigned first = 0;
+
+	(void)state;
+	rig_boot("v2", PODS_CPUS);
+	rig_use_kubernetes();
+	set_pods(first, UINT_MAX);
+	assert_int_equal(rig_try_start(NULL), 0);
+	for (int scrape = 0; scrape < SCRAPES; scrape++) {
+		rig_run(7);
+		first += REPLACED_BETWEEN_SCRAPES;
+		set_pods(first, first + PODS - 2);
+		rig_run(8);
+		rig_scrape();
+		assert_int_equal(rig_count("pmu_cgroup_info container=app workload=web"), PODS - 1);
+		assert_int_equal(rig_count("pmu_cgroup_info"), PODS - 1);
+		for (size_t e = 0; e < ARRAY_SIZE(events); e++)
+			sums[e] += scrape_growth(&rig.now, &rig.before, "pmu_cgroup_events_total event=%s",
+						 events[e]);
+		if (scrape == SETTLED)
+			settled_heap = heap_bytes();
+	}
+	for (size_t e = 0; e < ARRAY_SIZE(events); e++)
+		assert_near(sums[e] / rig_value("pmu_events_total event=%s", events[e]), 1, 0.005);
+	assert_near((double)heap_bytes() / (double)settled_heap, 1, 0.01);
+	rig_stop();
 }
 
 static void test_five_thousand_cgroups_leave_nothing_behind(void **state)
@@ -382,6 +444,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_slice_allocates_nothing),
+		cmocka_unit_test(test_pods_that_come_and_go_add_up_to_the_host_in_flat_memory),
 		cmocka_unit_test(test_five_thousand_cgroups_leave_nothing_behind),
 		cmocka_unit_test_teardown(test_each_call_fails_in_turn, say_which_call),
 		cmocka_unit_test_teardown(test_all_calls_fail_for_a_while, say_which_call),

@@ -16,8 +16,8 @@ static const struct {
 	{                                                                                                    \
 #label, offsetof(struct series, label)                                                       \
 	}
-	KEPT(cgroup), KEPT(pmu),    KEPT(core),   KEPT(cpu),
-	KEPT(event),  KEPT(events), KEPT(metric), KEPT(platform),
+	KEPT(cgroup), KEPT(namespace), KEPT(pod),   KEPT(container), KEPT(workload), KEPT(pmu),
+	KEPT(core),   KEPT(cpu),       KEPT(event), KEPT(events),    KEPT(metric),   KEPT(platform),
 };
 
 static const char *label_of(const struct series *series, size_t label)

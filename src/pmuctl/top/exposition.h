@@ -10,7 +10,8 @@ enum { EXPOSITION_MAX_BYTES = 32 << 20, EXPOSITION_MAX_SERIES = 250000 };
 /* A label that the series lacks is NULL. As a key, it names the series with just those labels. */
 struct series {
 	const char *name;
-	const char *cgroup, *pmu, *core, *cpu, *event, *events, *metric, *platform;
+	const char *cgroup, *namespace, *pod, *container, *workload, *pmu, *core, *cpu, *event, *events,
+		*metric, *platform;
 	double value;
 };
 

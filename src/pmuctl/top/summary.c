@@ -175,9 +175,14 @@ static const struct series *read_cgroup(const struct span *span, const struct se
 	struct fraction stalls = { 0 }, misses = { 0 };
 
 	*cgroup = (struct cgroup_summary){ .path = series->cgroup,
+					   .namespace = series->namespace,
+					   .pod = series->pod,
+					   .container = series->container,
+					   .workload = series->workload,
 					   .rates = { NAN, NAN },
 					   .misses_per_second = NAN };
-	for (; series && text_equal(series->cgroup, cgroup->path);
+	for (; series && text_equal(series->cgroup, cgroup->path) &&
+	       text_equal(series->namespace, cgroup->namespace);
 	     series = exposition_next(span->newer, series)) {
 		if (!text_equal(series->event, "cpu_cycles"))
 			continue;
@@ -211,7 +216,7 @@ static void read_cgroups(const struct span *span, struct summary *summary)
 		struct cgroup_summary cgroup;
 
 		series = read_cgroup(span, series, &cgroup);
-		if (cgroup.path)
+		if (cgroup.path && (cgroup.rates.cycles > 0 || !text_equal(cgroup.path, "ended")))
 			*ARRAY_APPEND(summary->cgroups, summary->n_cgroups) = cgroup;
 	}
 	if (summary->n_cgroups)

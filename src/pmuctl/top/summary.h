@@ -39,6 +39,7 @@ struct core_summary {
 
 struct cgroup_summary {
 	const char *path;
+	const char *namespace, *pod, *container, *workload; /* or NULL */
 	struct activity_rates rates;
 	double backend_stall_ratio;
 	double misses_per_second, mpki; /* in the last cache that the core counts */

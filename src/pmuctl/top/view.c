@@ -447,6 +447,19 @@ static void draw_cpus(struct screen *screen, const struct summary *summary, bool
 	}
 }
 
+static void draw_cgroup_name(struct screen *screen, const struct cgroup_summary *cgroup)
+{
+	CLEANUP(buf_release) struct buf name = { 0 };
+
+	if (cgroup->namespace)
+		buf_printf(&name, "%s/", cgroup->namespace);
+	if (cgroup->pod && cgroup->container)
+		buf_printf(&name, "%s/%s", cgroup->pod, cgroup->container);
+	else
+		buf_add_text(&name, cgroup->path);
+	screen_tail(screen, STYLE_PLAIN, name.data);
+}
+
 static void draw_cgroups(struct screen *screen, const struct summary *summary)
 {
 	enum { GHZ = 7, IPC = 13, STALLS = 21, MISSES = 33, PATH = 35 }; /* where each figure ends */
@@ -468,7 +481,7 @@ static void draw_cgroups(struct screen *screen, const struct summary *summary)
 		draw_value(screen, STYLE_PLAIN, MISSES - screen->column,
 			   per_second(cgroup->misses_per_second, ""));
 		screen_pad(screen, PATH);
-		screen_tail(screen, STYLE_PLAIN, cgroup->path);
+		draw_cgroup_name(screen, cgroup);
 		screen_end_line(screen);
 	}
 }

@@ -62,7 +62,9 @@ static json_t *core_json(const struct core_summary *core)
 
 static json_t *cgroup_json(const struct cgroup_summary *cgroup)
 {
-	return add_activity(json_pack("{ss so so so}", "cgroup", cgroup->path, "backend_stall_ratio",
+	return add_activity(json_pack("{ss ss* ss* ss* ss* so so so}", "cgroup", cgroup->path, "namespace",
+				      cgroup->namespace, "pod", cgroup->pod, "container", cgroup->container,
+				      "workload", cgroup->workload, "backend_stall_ratio",
 				      number(cgroup->backend_stall_ratio), "last_level_mpki",
 				      number(cgroup->mpki), "last_level_misses_per_second",
 				      number(cgroup->misses_per_second)),

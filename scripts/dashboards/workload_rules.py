@@ -1,0 +1,117 @@
+"""The recording rules that find slowed workloads and their suspects, after Google's CPI2 (EuroSys 2013)."""
+from .promql import CYCLES, INSTRUCTIONS, MISSES, Rule, named, select
+
+FEWEST_CYCLES = "2.5e8"  # a second: about a tenth of a CPU
+DEVIATIONS, LEAST_RISE, NOISIEST = 3, 1.2, 0.2
+MOST_VICTIMS, MOST_SUSPECTS = 3, 5
+PAST = "[7d] offset 1h"
+
+USAGE, MISS_RATE = "cgroup:pmu_cycles:rate5m", "cgroup:pmu_misses:rate5m"
+HOST_USAGE, SHARE = "instance:pmu_cgroup_cycles:rate5m", "cgroup:pmu_host_share:ratio_rate5m"
+CPI, SLOWDOWN = "cgroup:pmu_cpi:ratio_rate5m", "cgroup:pmu_slowdown:ratio"
+LOG_CPI, LOG_CPI_SQUARED = "workload:pmu_log_cpi:avg", "workload:pmu_log_cpi_squared:avg"
+BUSIEST, RECORD = "workload:pmu_instructions:max_rate5m", "workload:pmu_instructions:max7d"
+USUAL, LIMIT = "workload:pmu_usual_cpi:ratio", "workload:pmu_highest_usual_cpi:ratio"
+EXCESS, PRODUCT = "victim:pmu_excess_cpi:ratio", "victim_cgroup:pmu_share_times_excess:ratio"
+SUSPECT = "victim_cgroup:pmu_suspect:score"
+
+HOST, VICTIM = "job, instance", "job, instance, victim"
+
+# A pod's baseline is its workload's, and any other cgroup's is that of its path.
+BASELINES = {'workload!=""': "job, core, namespace, workload, container", 'workload=""': "job, core, cgroup"}
+
+
+def by_baseline(aggregation: str, expression: str) -> str:
+    """`expression` has {} for a matcher."""
+    return "\nor ".join(f"{aggregation} by ({key}) ({expression.replace('{}', f'{{{kind}}}')})"
+                        for kind, key in BASELINES.items())
+
+
+def with_baseline(expression: str, operator: str, baseline: str, scale: str = "") -> str:
+    """The baselines' group runs seldom, so its last results are looked for."""
+    return "(" + "\nor ".join(
+        f"{expression.replace('{}', f'{{{kind}}}')}\n{operator} on ({key}) group_left ()\n"
+        f"({scale}last_over_time({select(baseline, kind)}[20m]))" for kind, key in BASELINES.items()) + ")"
+
+
+def events(event: str, without: str = "pmu, event", *matchers: str) -> str:
+    return f"sum without ({without}) (\nrate({select('pmu_cgroup_events_total', event, *matchers)}[5m]))"
+
+
+def baselines() -> list[Rule]:
+    deviation = (f"sqrt(clamp_min(\navg_over_time({LOG_CPI_SQUARED}{PAST})\n"
+                 f"- ln({USUAL}) ^ 2, 0))")
+    return [
+        Rule(LOG_CPI, by_baseline("avg", f"ln({CPI}{{}})"),
+             "The moments of each workload's CPI over its replicas, and its busiest replica."),
+        Rule(LOG_CPI_SQUARED, by_baseline("avg", f"ln({CPI}{{}}) ^ 2")),
+        Rule(BUSIEST, by_baseline("max", f"\n{USAGE}{{}} / {CPI}{{}}")),
+        Rule(USUAL, f"exp(avg_over_time({LOG_CPI}{PAST}))\n"
+                    f"and count_over_time({LOG_CPI}[7d:30m] offset 1h) >= 10",
+             "It takes five hours of work. The last hour is left out, so that a slowdown is not its own "
+             "baseline."),
+        Rule(LIMIT, f"{USUAL} * clamp_min(exp({DEVIATIONS} * ({deviation} < {NOISIEST})), {LEAST_RISE})",
+             "A workload that is noisy by nature has none."),
+        Rule(RECORD, f"max_over_time({BUSIEST}{PAST})"),
+    ]
+
+
+def slowdowns() -> list[Rule]:
+    own = 'cgroup!~"/|other|ended"'
+    return [
+        Rule(USAGE, named(f"{events(CYCLES)} > {FEWEST_CYCLES}"),
+             "Only cgroups that use a real share of a CPU are victims or suspects."),
+        Rule(CPI, f"{select(USAGE, own)} / ignoring (cgroup_name) group_left () (\n"
+                  f"{events(INSTRUCTIONS)} > 0)"),
+        Rule(SLOWDOWN, f"""
+            {with_baseline(CPI + "{}", "/", USUAL)}
+            and {with_baseline(CPI + "{}", ">", LIMIT)}
+            and {CPI} offset 10m
+            unless {with_baseline(f"{USAGE}{{}} / {CPI}{{}}", ">", RECORD, "1.25 * ")}
+            unless {CPI} < 1.1 * max_over_time({CPI}[30m] offset 23h45m)""",
+             "CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms "
+             "up, while it is far busier than its workload has been for a week, or if it was as slow at "
+             "this time yesterday."),
+    ]
+
+
+def suspects() -> list[Rule]:
+    def of_host(vector: str, total: str) -> str:
+        return f"{vector}\n/ on ({HOST}) group_left () {total}"
+
+    def worst(count: int) -> str:
+        return f"topk by ({HOST}) ({count}, {EXCESS})"
+
+    cycles = of_host(f"sum without (core) ({USAGE})", HOST_USAGE)
+    misses = of_host(MISS_RATE, f"(sum by ({HOST}) ({MISS_RATE}) > 0)")
+    victims = [worst(1), *(f"topk by ({HOST}) (1,\n{worst(rank + 1)}\nunless {worst(rank)})"
+                           for rank in range(1, MOST_VICTIMS))]
+    products = "\nor ".join(f"{SHARE} * on ({HOST}) group_left (victim) {victim}" for victim in victims)
+    minutes = f"count_over_time({HOST_USAGE}[1h])"
+    is_long = f"({of_host(f'count_over_time({EXCESS}[1h])', minutes)} > 0.75)"
+    return [
+        Rule(HOST_USAGE, f"sum by ({HOST}) ({USAGE})"),
+        Rule(MISS_RATE, f"{events(MISSES, 'pmu, core, event')}\nand ignoring (core, cgroup_name) {USAGE}"),
+        Rule(SHARE, f"({cycles}\n+ ignoring (cgroup_name) group_left () ({misses})) / 2\nor {cycles}",
+             "The mean of a cgroup's share of its host's cycles, and of its last-level misses."),
+        Rule(EXCESS, f"""
+            topk by ({HOST}) ({MOST_VICTIMS}, max by ({VICTIM}) (
+            label_replace({SLOWDOWN}, "victim", "$1", "cgroup_name", "(.*)"))) - 1"""),
+        Rule(PRODUCT, f"""
+            ({products})
+            unless on ({VICTIM}, cgroup_name)
+            label_replace({EXCESS}, "cgroup_name", "$1", "victim", "(.*)")""",
+             "PromQL cannot pair many with many, so each of a host's victims takes a join."),
+        Rule(SUSPECT, f"""
+            (topk by ({VICTIM}) ({MOST_SUSPECTS},
+            sum_over_time({PRODUCT}[1h])
+            / on ({VICTIM}) group_left () sum_over_time({EXCESS}[1h])
+            - ignoring (victim) group_left () ({of_host(f"sum_over_time({SHARE}[1h])", minutes)}) > 0.01)
+            unless on ({VICTIM}) {is_long}
+            or last_over_time({SUSPECT}[5m])
+            and on ({VICTIM}) {is_long})
+            and on ({VICTIM}) {EXCESS}""",
+             "The covariance over an hour of a neighbour's share with the victim's excess CPI, over the mean "
+             "excess: how much larger its share is while the victim is slow. Once too little of the hour is "
+             "left to compare with, the scores stay as they were."),
+    ]

@@ -352,29 +352,36 @@ groups:
           sum without (pmu, event) (
           rate(pmu_cgroup_events_total{event="inst_retired"}[5m])) > 0)
 
-      # CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms up, while it
-      # is far busier than its workload has been for a week, or if it was as slow at this time yesterday.
+      # CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms up, while
+      # its work is further above the week's record than its CPI is above the usual, or if it was as slow at
+      # this time yesterday.
       - record: cgroup:pmu_slowdown:ratio
         expr: |
           (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
           / on (job, core, namespace, workload, container) group_left ()
-          (last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m]))
+          last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
           or cgroup:pmu_cpi:ratio_rate5m{workload=""}
           / on (job, core, cgroup) group_left ()
-          (last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m])))
+          last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
           and (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
           > on (job, core, namespace, workload, container) group_left ()
-          (last_over_time(workload:pmu_highest_usual_cpi:ratio{workload!=""}[20m]))
+          last_over_time(workload:pmu_highest_usual_cpi:ratio{workload!=""}[20m])
           or cgroup:pmu_cpi:ratio_rate5m{workload=""}
           > on (job, core, cgroup) group_left ()
-          (last_over_time(workload:pmu_highest_usual_cpi:ratio{workload=""}[20m])))
+          last_over_time(workload:pmu_highest_usual_cpi:ratio{workload=""}[20m]))
           and cgroup:pmu_cpi:ratio_rate5m offset 10m
           unless (cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-          > on (job, core, namespace, workload, container) group_left ()
-          (1.25 * last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m]))
+          / on (job, core, namespace, workload, container) group_left ()
+          last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m])
           or cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""}
-          > on (job, core, cgroup) group_left ()
-          (1.25 * last_over_time(workload:pmu_instructions:max7d{workload=""}[20m])))
+          / on (job, core, cgroup) group_left ()
+          last_over_time(workload:pmu_instructions:max7d{workload=""}[20m]))
+          > (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
+          / on (job, core, namespace, workload, container) group_left ()
+          last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
+          or cgroup:pmu_cpi:ratio_rate5m{workload=""}
+          / on (job, core, cgroup) group_left ()
+          last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
           unless cgroup:pmu_cpi:ratio_rate5m < 1.1 * max_over_time(cgroup:pmu_cpi:ratio_rate5m[30m] offset 23h45m)
       - record: instance:pmu_cgroup_cycles:rate5m
         expr: |

@@ -27,11 +27,11 @@ def by_baseline(aggregation: str, expression: str) -> str:
                         for kind, key in BASELINES.items())
 
 
-def with_baseline(expression: str, operator: str, baseline: str, scale: str = "") -> str:
+def with_baseline(expression: str, operator: str, baseline: str) -> str:
     """The baselines' group runs seldom, so its last results are looked for."""
     return "(" + "\nor ".join(
         f"{expression.replace('{}', f'{{{kind}}}')}\n{operator} on ({key}) group_left ()\n"
-        f"({scale}last_over_time({select(baseline, kind)}[20m]))" for kind, key in BASELINES.items()) + ")"
+        f"last_over_time({select(baseline, kind)}[20m])" for kind, key in BASELINES.items()) + ")"
 
 
 def events(event: str, without: str = "pmu, event", *matchers: str) -> str:
@@ -67,11 +67,12 @@ def slowdowns() -> list[Rule]:
             {with_baseline(CPI + "{}", "/", USUAL)}
             and {with_baseline(CPI + "{}", ">", LIMIT)}
             and {CPI} offset 10m
-            unless {with_baseline(f"{USAGE}{{}} / {CPI}{{}}", ">", RECORD, "1.25 * ")}
+            unless {with_baseline(f"{USAGE}{{}} / {CPI}{{}}", "/", RECORD)}
+            > {with_baseline(CPI + "{}", "/", USUAL)}
             unless {CPI} < 1.1 * max_over_time({CPI}[30m] offset 23h45m)""",
              "CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms "
-             "up, while it is far busier than its workload has been for a week, or if it was as slow at "
-             "this time yesterday."),
+             "up, while its work is further above the week's record than its CPI is above the usual, or "
+             "if it was as slow at this time yesterday."),
     ]
 
 

@@ -3,6 +3,9 @@
 .PHONY: dashboards
 dashboards:
 	PYTHONPATH=scripts $(PYTHON) -B -m dashboards dashboards
+	{ printf '%s\n' '# Made by `make dashboards`.' 'apiVersion: monitoring.coreos.com/v1' 'kind: PrometheusRule' \
+		'metadata: {name: pmu-exporter}' 'spec:' '  groups:'; \
+		sed -sE '1,/^groups:/d; /^ *(#|$$)/d; s/^/  /' dashboards/prometheus/*.yml; } >packaging/kubernetes/operator/rules.yaml
 
 # Grafana's libraries and types, for the tests of the dashboards.
 GRAFANA := $(BUILD)/grafana

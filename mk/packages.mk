@@ -14,7 +14,7 @@ for_arches = $(SUBMAKE) -s manuals $(foreach arch,$(1),&& $(SUBMAKE) -s $(call v
 STRIP ?= $(if $(CROSS),$(TRIPLET)-)strip
 BUNDLE = packaging/dist/bundle "$$(scripts/sysroot $(ARCH))"
 
-.PHONY: deb rpm dist container-root one-deb one-dist one-container-root
+.PHONY: deb rpm dist image container-root one-deb one-dist one-container-root
 
 deb:
 	@$(NEED) manuals deb $(if $(filter-out $(HOST_ARCH),$(DEB_ARCHES)),cross)
@@ -23,6 +23,15 @@ deb:
 dist:
 	@$(NEED) manuals cross
 	+@$(call for_arches,$(DIST_ARCHES),one-dist)
+
+# Needs no container engine.
+IMAGE_ARCHES ?= $(sort $(HOST_ARCH) arm64)
+image:
+	@$(NEED) manuals cross
+	+@$(call for_arches,$(IMAGE_ARCHES),one-container-root) >/dev/null
+	@$(PYTHON) packaging/image/archive.py $(PACKAGES)/pmu-exporter-$(VERSION)-image.tar $(VERSION) \
+		$(foreach arch,$(IMAGE_ARCHES),$(arch)=$(PACKAGES)/container-root$(if $(filter $(arch),$(HOST_ARCH)),,-$(arch)))
+	@ls $(PACKAGES)/pmu-exporter-$(VERSION)-image.tar
 
 container-root:
 	@$(NEED)

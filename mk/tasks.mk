@@ -27,11 +27,15 @@ test:
 	@$(NEED) $(TEST_PACKAGES)
 	@scripts/as-root env BUILD=$(BUILD) $(PYTHON) scripts/check.py $(or $(STAGES),test)
 
-# The rigs that are too slow for `make test`.
+# The rigs that are too slow for `make test`. Debian has no Kubernetes, so that comes from conda-forge.
+KUBERNETES ?= $(abspath $(BUILD))/kubernetes/bin
 test-platforms:
-	@$(NEED) $(TEST_PACKAGES)
+	@$(NEED) $(TEST_PACKAGES) platforms
+	@test -x $(KUBERNETES)/kubelet || micromamba create -qy -p $(dir $(KUBERNETES)) -c conda-forge \
+		etcd kubernetes-client kubernetes-helm kubernetes-node kubernetes-server || \
+		{ echo "Install micromamba, or name a folder with Kubernetes, etcd and helm: KUBERNETES=DIR" >&2; exit 2; }
 	+@$(SUBMAKE) -s all arm64
-	CORPUS="$(CORPUS)" $(WITH_SUPPORT) -m pytest -q tests/platforms
+	CORPUS="$(CORPUS)" KUBERNETES=$(KUBERNETES) $(WITH_SUPPORT) -m pytest -q tests/platforms $(ARGS)
 
 bench:
 	@$(NEED) $(TEST_PACKAGES) bench

@@ -2,7 +2,6 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: pmu-exporter
-  namespace: pmu-exporter
   labels:
     app.kubernetes.io/name: pmu-exporter
 spec:
@@ -19,21 +18,29 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      nodeSelector:
-        kubernetes.io/os: linux
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: kubernetes.io/os, operator: In, values: [linux]}
+                  - {key: kubernetes.io/arch, operator: In, values: [arm64, amd64]}
       tolerations:
         - operator: Exists
       containers:
         - name: pmu-exporter
-          image: pmu-exporter
+          image: pmu-exporter:0.1.0
           args:
             # The container's own /sys hides the device tree and the node's cgroups.
             - --path.sysfs=/host/sys
-            # For counts by pod:
-            # - --cgroups=/**/*pod????????[-_]*
+            - --kubernetes
+            - --kubernetes.node=$(NODE_NAME)
+            - --cgroups=/
+            - --cgroups=/system.slice/*.service
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           ports:
-            - name: metrics
-              containerPort: 10074
+            - {name: metrics, containerPort: 10074}
           livenessProbe:
             httpGet: {path: /-/healthy, port: metrics}
           readinessProbe:
@@ -50,14 +57,19 @@ spec:
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              # On nodes whose kernel.perf_event_paranoid is 2 or less, PERFMON can replace SYS_ADMIN.
-              add: [SYS_ADMIN, SETUID, SETGID]
+              add: [SYS_ADMIN, PERFMON, SETUID, SETGID]
           volumeMounts:
-            - {name: sys, mountPath: /host/sys, readOnly: true}
-            - {name: runtime, mountPath: /run/pmu-exporter}
+            # readOnly does not reach the mounts below a folder, such as efivars. A subPath leaves those out.
+            - {name: sys, subPath: ., mountPath: /host/sys, readOnly: true}
+            - {name: sys, subPath: fs/cgroup, mountPath: /host/sys/fs/cgroup, readOnly: true}
+            - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
+            - {name: runtime, mountPath: /run/pmu-exporter, readOnly: true}
       volumes:
         - name: sys
           hostPath: {path: /sys, type: Directory}
-        # Shared with the node, so that `pmuctl exclusive` there pauses this pod.
+        # Links whose names are those of the containers. What they lead to is not mounted.
+        - name: container-logs
+          hostPath: {path: /var/log/containers, type: DirectoryOrCreate}
+        # So that `pmuctl exclusive` on the node pauses this pod.
         - name: runtime
           hostPath: {path: /run/pmu-exporter, type: DirectoryOrCreate}

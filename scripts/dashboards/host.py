@@ -110,7 +110,7 @@ def workloads() -> Json:
     cycles, instructions = (by_cgroup(f"rate({select('pmu_cgroup_events_total', HOST, event)}"
                                       "[$__rate_interval])") for event in (CYCLES, INSTRUCTIONS))
     slowed = slowdown(HOST)
-    chosen = f"(topk(10, {cycles}) or {cycles} and {slowed.expression})"
+    chosen = f"(topk(10, {cycles} > 0) or {cycles} and {slowed.expression})"
     return table("Workloads", Help("The ten cgroups that use the most cycles, and all that are slowed.",
                                    "any with a slowdown.", "click one for this host's victims and causes.",
                                    NEEDS_CGROUPS),

@@ -28,7 +28,7 @@ def events(event: str, span: str = "[$__rate_interval]") -> str:
 
 
 def ranking(title: str, help: Help, first: Query, *others: Query) -> Json:
-    chosen = f"topk({MOST_ROWS}, {first.expression})"
+    chosen = f"topk({MOST_ROWS}, {first.expression} > 0)"
     beside = (Query(one.name, f"({one.expression}) and {chosen}", one.unit, one.steps) for one in others)
     return table(title, help, ["cgroup_name", "instance", "job"], Query(first.name, chosen, first.unit),
                  *beside, links=["pmu-host", "pmu-workloads", "pmu-memory-latency"], looks=[TO_SUSPECTS])
@@ -36,7 +36,7 @@ def ranking(title: str, help: Help, first: Query, *others: Query) -> Json:
 
 def history(title: str, help: Help, unit: Unit, vector: str, ranked_by: str) -> Json:
     """The lines are chosen once, for the whole range; topk at each step would change them as it goes."""
-    chosen = f"topk({MOST_LINES}, {events(ranked_by, '[$__range] @ end()')})"
+    chosen = f"topk({MOST_LINES}, {events(ranked_by, '[$__range] @ end()')} > 0)"
     return graph(title, help, unit, Query("{{cgroup_name}} on {{instance}}", f"({vector}) and {chosen}"),
                  link="pmu-host")
 

@@ -5,7 +5,6 @@ The hosts are copies of one simulated daemon's series, cut down to the families 
 """
 import http.server
 import itertools
-import os
 import re
 import shutil
 import signal
@@ -65,15 +64,6 @@ def serve(series):
     return server
 
 
-def cpu_seconds(prometheus, action):
-    def used():
-        return sum(map(int, Path(f"/proc/{prometheus.pid}/stat").read_text().split()[13:15]))
-
-    before = used()
-    action()
-    return (used() - before) / os.sysconf("SC_CLK_TCK")
-
-
 def open_fleet(prometheus, moment):
     view = grafana.View(prometheus, "pmu-fleet", moment, RANGE, step=30)
     for target in itertools.chain(*(panel["targets"] for panel in grafana.panels(view.dashboard))):
@@ -102,9 +92,9 @@ def main():
         assert len(view.table("Hosts that differ most from their peers")) >= 20
         recorded = sum(value for name in {rule["record"] for rule in rules}
                        for _, value in prometheus.query(f"count({name})", time=moment))
-        evaluation = sum(cpu_seconds(prometheus, lambda: prometheus.query(query, time=moment))
+        evaluation = sum(prometheus.cpu_seconds(lambda: prometheus.query(query, time=moment))
                          for query in (f"count({rule['expr']})" for rule in rules))
-        page = statistics.median(cpu_seconds(prometheus, lambda: open_fleet(prometheus, moment))
+        page = statistics.median(prometheus.cpu_seconds(lambda: open_fleet(prometheus, moment))
                                  for _ in range(3))
     print(f"{TARGETS * HOSTS_A_TARGET:,} hosts in {JOBS} jobs, {len(series)} series each, every 15 s.\n")
     print("| | |\n|---|---:|")

@@ -49,7 +49,8 @@ def test_the_json_is_what_the_generator_makes(tmp_path):
     assert not difference, "change scripts/dashboards/, and run `make dashboards`"
     assert {name: dashboard["uid"] for name, dashboard in grafana.DASHBOARDS.items()} == \
         {f"pmu-{name}": f"pmu-{name}"
-         for name in ("fleet", "compare", "host", "workloads", "metric", "memory-latency", "health")}
+         for name in ("fleet", "compare", "host", "workloads", "suspects", "metric", "memory-latency",
+                      "health")}
 
 
 @each_dashboard
@@ -82,7 +83,8 @@ def test_windows_follow_the_step_and_ratios_come_from_counters(dashboard):
         expression = target["expr"]
         for window, pinned in re.findall(r"\[([$\d][^\]]*)\]( @ end\(\))?", expression.replace("[0-9]", "")):
             whole_range = window.startswith("$__range") and (target["instant"] or pinned)
-            assert window == "$__rate_interval" or whole_range, expression
+            is_baseline = window == "20m" and "workload:" in expression  # recorded every five minutes
+            assert window == "$__rate_interval" or whole_range or is_baseline, expression
         assert not re.search(r"\bpmu_(cpu_)?(ipc|\w+_ratio|\w+_mpki|metric_value)\{", expression)
 
 
@@ -131,7 +133,7 @@ def test_fleet_reads_rules_and_graphs_no_series_by_host():
     for target in itertools.chain(*members(panels, "targets")):
         names = set(re.findall(r"([\w:]+)\{", target["expr"]))
         assert names and names <= recorded
-        if any(name.startswith("instance") for name in names):
+        if any(name.startswith(("instance", "cgroup")) for name in names):
             assert target["instant"] and "topk(" in target["expr"]
 
 

@@ -65,7 +65,7 @@ def on_host(view, fleet, name, **chosen):
 
 
 def empty_panels(view):
-    """The titles of the panels with a query that gave nothing, bar lists of faults."""
+    """The titles of the panels with a query that gave nothing, bar those that test_drawn_dashboards.py fills."""
     empty = set()
     for panel in grafana.panels(view.dashboard):
         (view.table if panel["type"] == "table" else view.series)(panel["title"])
@@ -73,13 +73,14 @@ def empty_panels(view):
         assert all(abs(value) < float("inf") for result in results for _, value in result), panel["title"]
         if not all(results):
             empty.add(panel["title"])
-    return empty - {"Hosts to mend", "Not served"}
+    return empty - {"Hosts to mend", "Not served", "Slowed workloads", "Workloads"}
 
 
 @pytest.mark.parametrize("name", ["fleet", "compare", "workloads", "metric", "memory-latency", "health"])
 def test_every_query_gives_data_with_the_defaults(view, name):
     shown = view(name)
-    assert shown.options and all(shown.options.values())
+    assert shown.options
+    assert all(shown.options[name] for name in shown.options.keys() - {"namespace", "workload"})
     needs_detail = {"Workloads over time", "Workloads now"} if name == "metric" else set()
     assert empty_panels(shown) == needs_detail
 
@@ -205,13 +206,13 @@ def test_workloads_rank_the_victim_and_the_cause(view):
     shown, cycles = view("workloads"), 2.5e9
     where = {"job": "cluster", "instance": instance("pods")}
     assert shown.table("Cycles lost to stalls")[0] == near(
-        {**where, "cgroup": VICTIM, "Cycles lost": 0.75 * cycles, "Backend stalls": 0.75, "IPC": 0.5,
+        {**where, "cgroup_name": VICTIM, "Cycles lost": 0.75 * cycles, "Backend stalls": 0.75, "IPC": 0.5,
          "Last-level MPKI": 2})
     assert shown.table("Last-level misses")[0] == near(
-        {**where, "cgroup": CAUSE, "Misses": cycles * 1.2 * 15 / 1000, "Last-level MPKI": 15, "IPC": 1.2,
+        {**where, "cgroup_name": CAUSE, "Misses": cycles * 1.2 * 15 / 1000, "Last-level MPKI": 15, "IPC": 1.2,
          "Cycles": cycles})
     filtered = view("workloads", cgroup=r"victim\.")
-    assert [row["cgroup"] for row in filtered.table("Last-level misses")] == [VICTIM]
+    assert [row["cgroup_name"] for row in filtered.table("Last-level misses")] == [VICTIM]
 
 
 def test_memory_latency_shows_the_sampled_operations(view):

@@ -1,6 +1,4 @@
 """The packages, each built once."""
-from pathlib import Path
-
 import pytest
 
 from support import paths, process
@@ -32,9 +30,8 @@ def tarballs():
 
 
 @pytest.fixture(scope="session")
-def arm64_container_root():
-    build = Path(paths.BUILD_NAME)
-    return made("CROSS=arm64", f"BUILD={build}/arm64", f"NATIVE_BUILD={build}", "one-container-root")[-1]
+def image():
+    return made("image")[-1]
 
 
 @pytest.fixture(scope="session")

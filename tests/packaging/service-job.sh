@@ -72,11 +72,3 @@ capture flags cat /etc/default/pmu-exporter
 package remove --remove pmu-exporter
 capture removed systemctl is-active "$unit" pmu-exporter.socket
 package purge --purge pmu-exporter
-
-mkdir /run/pmu-exporter # as the kubelet does
-systemctl start container.service
-wait_ready
-sleep 2
-scrape container
-capture container_status cat "/proc/$(systemctl show --value --property=MainPID container.service)/status"
-capture container_log journalctl --unit=container.service --output=cat

@@ -1,12 +1,10 @@
 """The arm64 package on a real kernel, with systemd as PID 1: one boot, scripted in service-job.sh."""
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-import yaml
 
-from support import initrd, paths, process, vm
+from support import initrd, process, vm
 
 HERE = Path(__file__).parent
 BASE_PACKAGES = ("systemd", "base-passwd", "dash", "diffutils", "dpkg", "init-system-helpers", "libc-bin",
@@ -18,15 +16,8 @@ def debian_root(deb, root):
     """Debian with systemd, dpkg and nothing else but what the package says that it depends on."""
     depends = re.findall(r"(?:^|, )([^ ,\n]+)", process.run("dpkg-deb", "-f", deb, "Depends").stdout)
     source = initrd.debian("arm64", *BASE_PACKAGES, *depends)
-    # Every megabyte slows the boot. "5.*" is all of Perl beyond perl-base.
-    unused = shutil.ignore_patterns("DEBIAN", "doc", "man", "locale", "gconv", "5.*", "libperl.*", "libdb-*")
-    shutil.copytree(source, root, symlinks=True, ignore=unused)
-    for folder in ("dev", "proc", "run", "sys", "tmp", "var/tmp", "var/lib/dpkg/info"):
-        (root / folder).mkdir(exist_ok=True)
-    for name in ("passwd", "group"):
-        shutil.copy(source / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
-    (root / "etc/machine-id").write_text("0123456789abcdef" * 2 + "\n")
-    (root / "etc/os-release").write_text("ID=debian\n")
+    initrd.systemd_root(source, root)
+    (root / "var/lib/dpkg/info").mkdir(exist_ok=True)
     owners = {line.split()[0] for line in (source / "DEBIAN/owners").read_text().splitlines()}
     for owner in owners:
         (root / f"var/lib/dpkg/info/{owner.partition('=')[0]}.list").touch()
@@ -46,35 +37,13 @@ def next_version(deb, folder):
     return f"{folder}.deb"
 
 
-def manifest(name):
-    return yaml.safe_load((paths.ROOT / "packaging/kubernetes" / name).read_text())
-
-
-def container_unit():
-    """A service that holds the image's files to what the DaemonSet grants."""
-    pod = manifest("daemonset.yaml")["spec"]["template"]["spec"]
-    container, = pod["containers"]
-    sources = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
-    mounts = [f"{'BindReadOnlyPaths' if mount.get('readOnly') else 'BindPaths'}="
-              f"{sources[mount['name']]}:{mount['mountPath']}"
-              for mount in container["volumeMounts"]]
-    granted = container["securityContext"]["capabilities"]["add"]
-    entrypoint = re.search(r'ENTRYPOINT \["(.*)"\]', (paths.ROOT / "packaging/Containerfile").read_text())[1]
-    return "\n".join([
-        "[Service]", "RootDirectory=/image", "MountAPIVFS=yes", "ProtectSystem=strict", "NoNewPrivileges=yes",
-        "CapabilityBoundingSet=" + " ".join(f"CAP_{name}" for name in granted),
-        *mounts, f"ExecStart={entrypoint} {' '.join(container['args'])} --cgroups=/system.slice/*", ""])
-
-
 @pytest.fixture(scope="module")
-def guest(debs, arm64_container_root, tmp_path_factory):
+def guest(debs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
-    put = {"/boot-systemd": HERE / "boot-systemd", "/debian": debian_root(debs["arm64"], folder / "root"),
-           "/debian/image": arm64_container_root, "/debian/packages/old.deb": debs["arm64"],
+    put = {"/debian/packages/old.deb": debs["arm64"],
            "/debian/packages/new.deb": next_version(debs["arm64"], folder / "next")}
-    return vm.run((HERE / "service-job.sh").read_text(), smp=CPUS, programs=(), libraries=False, put=put,
-                  files={"/debian/etc/systemd/system/container.service": container_unit()},
-                  append="rdinit=/boot-systemd", timeout=600)
+    return vm.run_under_systemd((HERE / "service-job.sh").read_text(), debian_root(debs["arm64"], folder / "root"),
+                                smp=CPUS, put=put, timeout=600)
 
 
 def fields(text):
@@ -162,26 +131,8 @@ def test_remove_keeps_only_settings_and_purge_nothing(guest):
     assert (guest.statuses["purge"], guest["purge.files"]) == (0, "")
 
 
-def test_the_image_counts_with_what_the_daemonset_grants(guest):
-    assert guest.statuses["container"] == 0, guest["container_log"]
-    assert guest.metrics("container").value("pmu_events_total", event="cpu_cycles") > 1e9
-    assert "cannot" not in guest["container_log"]
-    assert_powerless(fields(guest["container_status"]))
-
-
-@pytest.mark.parametrize("scrape, unit",
-                         [("by_socket", "pmu-exporter.service"), ("container", "container.service")])
-def test_the_unit_and_the_daemonset_allow_counting_by_cgroup(guest, scrape, unit):
-    metrics = guest.metrics(scrape)
-    cgroup = metrics.one("pmu_cgroup_info", unit=unit).labels["cgroup"]
+def test_the_unit_allows_counting_by_cgroup(guest):
+    metrics = guest.metrics("by_socket")
+    cgroup = metrics.one("pmu_cgroup_info", unit="pmu-exporter.service").labels["cgroup"]
     assert metrics.value("pmu_cgroup_cpus") == CPUS
     assert metrics.value("pmu_cgroup_events_total", cgroup=cgroup, event="cpu_cycles") > 0
-
-
-def test_the_podmonitor_finds_the_daemonsets_port():
-    daemonset, monitor = manifest("daemonset.yaml"), manifest("podmonitor.yaml")
-    pod = daemonset["spec"]["template"]
-    assert monitor["metadata"]["namespace"] == daemonset["metadata"]["namespace"]
-    assert monitor["spec"]["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
-    endpoint, = monitor["spec"]["podMetricsEndpoints"]
-    assert {"name": endpoint["port"], "containerPort": 10074} in pod["spec"]["containers"][0]["ports"]

@@ -121,7 +121,8 @@ class Neighbours(http.server.BaseHTTPRequestHandler):
 
 
 def shorten(text):
-    return text.replace("[5m]", f"[{WINDOW}s]").replace("offset 5m", f"offset {WINDOW}s")
+    text = text.replace("[5m]", f"[{WINDOW}s]").replace("    interval: 5m\n", "")
+    return text.replace("offset 5m", f"offset {WINDOW}s").replace("offset 10m", "offset 2s")
 
 
 def start_hosts(stack, fleet):

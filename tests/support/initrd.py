@@ -8,7 +8,7 @@ from support import paths
 
 GUEST = Path(__file__).parent / "guest"
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "armhf": "arm-linux-gnueabihf"}
-KERNEL_PACKAGES = {"arm64": "linux-image-arm64", "armhf": "linux-image-armmp"}
+KERNEL_PACKAGES = {"arm64": "linux-image-arm64", "armhf": "linux-image-armmp", "amd64": "linux-image-amd64"}
 OTHER_KERNELS = {"5.10": ("bullseye", "linux-image-arm64"), "6.12": ("trixie", "linux-image-arm64"),
                  "newest": ("trixie-backports", "linux-image-arm64"),
                  "newest-16k": ("trixie-backports", "linux-image-arm64-16k")}
@@ -37,6 +37,20 @@ def kernel_image(arch, name):
     root = debian(f"{arch}/{suite}", package, alone=True) if suite else kernel_root(arch)
     image, = [*root.glob("boot/vmlinuz-*"), *root.glob("usr/lib/modules/*/vmlinuz")]
     return image
+
+
+def systemd_root(source, root):
+    """Copies a folder from debian() that has systemd and base-passwd, and makes it fit to boot."""
+    # Every megabyte slows the boot. "5.*" is all of Perl beyond perl-base.
+    unused = shutil.ignore_patterns("DEBIAN", "doc", "man", "locale", "gconv", "5.*", "libperl.*", "libdb-*")
+    shutil.copytree(source, root, symlinks=True, ignore=unused)
+    for folder in ("dev", "proc", "run", "sys", "tmp", "var/tmp"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    for name in ("passwd", "group"):
+        shutil.copy(source / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
+    (root / "etc/machine-id").write_text("0123456789abcdef" * 2 + "\n")
+    (root / "etc/os-release").write_text("ID=debian\n")
+    return root
 
 
 def is_program(path):

@@ -3,15 +3,17 @@ import hashlib
 import uuid
 
 
-def container(name):
+def container(name, driver="systemd"):
     """The members of a simulated cgroup for NAMESPACE/POD/CONTAINER, or for a path."""
     if name.startswith("/"):
         return {"path": name}
     namespace, pod, own = name.split("/")
-    uid = str(uuid.uuid5(uuid.NAMESPACE_DNS, f"{pod}.{namespace}")).replace("-", "_")
+    uid = str(uuid.uuid5(uuid.NAMESPACE_DNS, f"{pod}.{namespace}"))
     id = hashlib.sha256(name.encode()).hexdigest()
-    return {"path": f"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{uid}.slice/"
-                    f"cri-containerd-{id}.scope", "log": f"{pod}_{namespace}_{own}-{id}.log"}
+    path = (f"/kubepods/burstable/pod{uid}/{id}" if driver == "cgroupfs" else
+            f"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{uid.replace('-', '_')}.slice/"
+            f"cri-containerd-{id}.scope")
+    return {"path": path, "log": f"{pod}_{namespace}_{own}-{id}.log"}
 
 
 def generated_name(workload, version, draw):

@@ -1,6 +1,7 @@
 """A real Prometheus on loopback."""
 import functools
 import json
+import os
 import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
@@ -63,6 +64,15 @@ class Prometheus(process.Process):
         """Waits for an expression that gives one series, and returns its value."""
         (_, value), = self.wait_for(expression, timeout)
         return value
+
+    def cpu_seconds(self, action):
+        """What the server uses while `action` runs."""
+        def used():
+            return sum(map(int, Path(f"/proc/{self.pid}/stat").read_text().split()[13:15]))
+
+        before = used()
+        action()
+        return (used() - before) / os.sysconf("SC_CLK_TCK")
 
     def targets(self):
         """The active targets, each with "labels", "health" and "lastError"."""

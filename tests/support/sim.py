@@ -37,7 +37,8 @@ class Daemon(process.Daemon):
     def __init__(self, scenario, *flags, env=None, program=None, **options):
         self.host = Host(scenario)
         self._commands = 0
-        super().__init__(*self.host.flags, *flags, program=program or paths.built("sim/pmu-exporter"),
+        logs = [f"--path.container-logs={self.host.root}/var/log/containers"] * ("--kubernetes" in flags)
+        super().__init__(*self.host.flags, *logs, *flags, program=program or paths.built("sim/pmu-exporter"),
                          env={**self.host.env, **(env or {})}, **options)
 
     def act(self, **action):

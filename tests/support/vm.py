@@ -23,14 +23,16 @@ from support.metrics import Metrics
 LOCK = Path(tempfile.gettempdir()) / "pmu-exporter-vm.lock"
 NETWORK_MODULES = ("virtio_mmio", "failover", "net_failover", "virtio_net")
 MACHINES = {"arm64": ("qemu-system-aarch64", "virt,gic-version=3", "neoverse-n1"),
-            "armhf": ("qemu-system-arm", "virt,highmem=off", "cortex-a15")}
+            "armhf": ("qemu-system-arm", "virt,highmem=off", "cortex-a15"),
+            "amd64": ("qemu-system-x86_64", "q35", "Nehalem")}
 
 
 @dataclasses.dataclass
 class Options:
-    arch: str = "arm64"  # or "armhf": a Cortex-A15, which has one CPU unless shift is None
+    arch: str = "arm64"  # "armhf" is a Cortex-A15, with one CPU unless shift is None. "amd64" has no PMU
     kernel: str = os.environ.get("KERNEL", "")  # of initrd.OTHER_KERNELS; then there are no modules
     smp: int = 2  # at most 4
+    memory: int = 1024  # MiB
     cpu: str = ""  # QEMU's model
     midr: int = 0  # another core's identity, such as 0x410fd4f1
     pmu: bool = True
@@ -114,7 +116,7 @@ def _command(options, archive, folder):
     hangs_on_smp = options.arch == "armhf" and options.shift is not None
     smp = 1 if hangs_on_smp else 4 if options.big_little else options.smp
     command = [qemu, "-M", board, "-cpu", cpu + ("" if options.pmu else ",pmu=off"), "-smp", str(smp),
-               "-m", "1024", "-nographic", "-nic", "none", "-no-reboot"]
+               "-m", str(options.memory), "-nographic", "-nic", "none", "-no-reboot"]
     if options.arch == "armhf" and options.pmu:
         command += ["-dtb", devicetree.edited(command, devicetree.armv7, folder)]
     elif options.big_little:
@@ -127,7 +129,8 @@ def _command(options, archive, folder):
         rules = "".join(f",hostfwd=tcp:127.0.0.1:{host}-:{guest}" for host, guest in options.forward.items())
         command += ["-netdev", f"user,id=net,restrict=on{rules}", "-device", "virtio-net-device,netdev=net"]
     kernel = initrd.kernel_image(options.arch, options.kernel)
-    arguments = f"console=ttyAMA0 quiet loglevel=0 panic=-1 cryptomgr.notests {options.append}"
+    console = "ttyS0" if options.arch == "amd64" else "ttyAMA0"
+    arguments = f"console={console} quiet loglevel=0 panic=-1 cryptomgr.notests {options.append}"
     if not options.random_addresses:
         arguments += " norandmaps nokaslr"
     return [*command, "-kernel", kernel, "-initrd", archive, "-append", arguments, *options.qemu]
@@ -166,3 +169,9 @@ def run(script, check=True, **options):
         result = Result(guest.log)
     assert not check or result.status == 0, f"the script ended with {result.status}:\n{result.output[-6000:]}"
     return result
+
+
+def run_under_systemd(script, root, put, **options):
+    """run(), as a service in an initrd.systemd_root(). That is at /debian for `put` and `files`."""
+    return run(script, programs=(), libraries=False, append="rdinit=/boot-systemd",
+               put={"/boot-systemd": initrd.GUEST / "boot-systemd", "/debian": root, **put}, **options)

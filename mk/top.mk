@@ -6,6 +6,6 @@ top-picture:
 	@$(WITH_SUPPORT) tests/top_picture.py docs/images/top.png
 
 # Tests of the view link its objects, which are not in the library.
-TOP_OBJECTS := $(call objects,$(addprefix src/pmuctl/top/,exposition.c screen.c summary.c view.c view_json.c))
+TOP_OBJECTS := $(call objects,$(addprefix src/pmuctl/top/,screen.c summary.c view.c view_json.c))
 $(BUILD)/unit/test_top $(BUILD)/fuzz_exposition: $(TOP_OBJECTS)
 $(BUILD)/unit/test_top $(BUILD)/fuzz_exposition: PMUCTL_LIBS := $(LIBRARY) $(PMUCTL_LIBS)

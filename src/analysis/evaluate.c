@@ -310,3 +310,26 @@ void evaluate_metric(struct scope *scope, const struct counts *counts, const str
 		evaluation->found_a_count = true; /* the counts are not to blame */
 	evaluation->has_value = formula && compute(&inputs, formula, evaluation);
 }
+
+/* For has_event(). */
+static const char *why_missing(void *counts, const struct event *event)
+{
+	double value;
+
+	return counts_find(counts, event, (int)event->mode, &value) ||
+			       counts_find(counts, event, (int)event->mode ?: EVENT_MODE_USER, &value)
+		       ? NULL
+		       : "it was not counted";
+}
+
+struct scope scope_for_counts(struct table *table, struct core_identity *core, struct counts *counts)
+{
+	/* What the counts say of their host comes before what is known of this one. */
+	for (size_t i = 0; i < counts->n_constants; i++) {
+		table_set_constant(table, counts->constants[i].name, counts->constants[i].value);
+		if (text_equal(counts->constants[i].name, CONSTANT_SLOTS))
+			core->slots = 0;
+	}
+	counts_bind(counts, table);
+	return (struct scope){ .table = table, .core = core, .why_missing = why_missing, .context = counts };
+}

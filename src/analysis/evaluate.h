@@ -13,6 +13,9 @@ struct evaluation {
 	struct strings caveats; /* how the value falls short; each continues the metric's name */
 };
 
-/* The counts must be bound to the scope's table. The caller releases `caveats`. */
+/* Binds the counts to the table. The caller releases the scope. */
+struct scope scope_for_counts(struct table *table, struct core_identity *core, struct counts *counts);
+
+/* The caller releases `caveats`. */
 void evaluate_metric(struct scope *scope, const struct counts *counts, const struct metric *metric,
 		     struct evaluation *evaluation);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "base/macros.h"
 #include "base/mem.h"
@@ -147,4 +148,60 @@ bool parse_share(const char *text, double *share)
 		return false;
 	*share = is_percent ? value / 100 : value;
 	return true;
+}
+
+static bool parse_ago(char *text, double now, double *moment)
+{
+	char *ago = strstr(text, " ago");
+	int64_t ns;
+
+	if (ago && ago[strlen(" ago")] == '\0')
+		*ago = '\0';
+	else if (!(text = (char *)(text_after(text, "now-") ?: text_after(text, "-"))))
+		return false;
+	if (!parse_duration(text, &ns))
+		return false;
+	*moment = now - ns_to_seconds(ns);
+	return true;
+}
+
+/* What may follow the minutes. */
+static bool parse_clock_end(const char *rest, struct tm *parts, double *moment)
+{
+	double seconds = *rest == ':' ? strtod(rest + 1, (char **)&rest) : 0;
+	int day = parts->tm_mday;
+	struct tm zone = { 0 };
+
+	rest += strspn(rest, " ");
+
+	const char *end = strcasecmp(rest, "UTC") == 0 ? "" : *rest ? strptime(rest, "%z", &zone) : rest;
+
+	parts->tm_isdst = -1;
+	*moment = seconds + (double)(*rest ? timegm(parts) - zone.tm_gmtoff : mktime(parts));
+	return end && !*end && seconds >= 0 && seconds < 61 && parts->tm_mday == day;
+}
+
+bool parse_moment(const char *text, double now, double *moment)
+{
+	CLEANUP(freep) char *copy = xstrdup(text);
+	char *bare = text_trim(copy);
+	struct tm parts = { 0 };
+	const char *rest = strptime(bare, "%Y-%m-%d", &parts);
+
+	if (rest) {
+		rest = *rest ? strptime(rest + (*rest == 'T'), " %H:%M", &parts) : rest;
+		return rest && parse_clock_end(rest, &parts, moment);
+	}
+	localtime_r(&(time_t){ (time_t)now }, &parts);
+	parts.tm_sec = 0;
+	if ((rest = strptime(bare, "%H:%M", &parts))) {
+		bool is_valid = parse_clock_end(rest, &parts, moment);
+
+		*moment -= *moment > now ? 86400 : 0;
+		return is_valid;
+	}
+	*moment = now;
+	/* A smaller number is no Unix time of this century. */
+	return text_equal(bare, "now") || parse_ago(bare, now, moment) ||
+	       (parse_double(bare, moment) && *moment > 1e9 && *moment < 1e10);
 }

@@ -32,5 +32,12 @@ bool parse_duration(const char *text, int64_t *ns);
 /* A bare number of seconds. */
 bool parse_seconds(const char *text, int64_t *ns);
 
+/*
+ * A moment, as Unix time: "2026-12-30 22:00", with a T, seconds and Z or +01:00 if wanted; "22:00", which is
+ * the last such time; a number; "now", "-1h" or "1h ago". Without a zone it is local.
+ */
+bool parse_moment(const char *text, double now, double *moment);
+#define MOMENT_EXAMPLES "'2026-12-30 22:00', 2026-12-30T22:00:00Z, 22:00 or -1h"
+
 /* From 0.01% to 100%, or the same as a fraction. A bare 1 is refused: it may mean 1% as well as all. */
 bool parse_share(const char *text, double *share);

@@ -193,6 +193,15 @@ int64_t collector_tick(struct collector *collector, int64_t now_ns)
 	return MIN(slice_end_ns, MIN(cgroups_ns, spe_ns));
 }
 
+void collector_run_first_rotation(struct collector *collector)
+{
+	for (int64_t deadline_ns = 0, end_ns = perf_now_ns() + 2 * NS_PER_SECOND;
+	     !sampler_is_ready(collector->sampler) && deadline_ns < end_ns;) {
+		perf_poll(NULL, 0, deadline_ns);
+		deadline_ns = collector_tick(collector, perf_now_ns());
+	}
+}
+
 void collector_set_paused(struct collector *collector, bool paused)
 {
 	sampler_set_paused(collector->sampler, paused);

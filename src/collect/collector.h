@@ -41,6 +41,9 @@ DEFINE_CLEANUP(struct collector *, collector_free)
 /* Does what is due. Returns when to call again; ask anew after any other call. */
 int64_t collector_tick(struct collector *collector, int64_t now_ns);
 
+/* Sleeps and ticks until every group has had a turn, for two seconds at most. */
+void collector_run_first_rotation(struct collector *collector);
+
 void collector_set_paused(struct collector *collector, bool paused);
 
 /* Brings the totals up to now, before they are written out. */

@@ -282,6 +282,13 @@ static void write_identity(const struct sampler *sampler, struct expose *expose)
 				   "virtualized", sampler->topology->virtualized ? "true" : "false"),
 			     1);
 	}
+
+	char page_size[24];
+
+	snprintf(page_size, sizeof(page_size), "%zu", perf_page_size());
+	expose_family(expose, SERIES_KERNEL_INFO);
+	expose_value(expose, LABEL(LABEL(NULL, "release", sampler->topology->kernel), "page_size", page_size),
+		     1);
 }
 
 static double health_of(const struct rotation *rotation, enum series_id id)

@@ -60,17 +60,6 @@ static int open_wakers(struct daemon *daemon, struct error *error)
 	return 0;
 }
 
-/* Clients wait in the socket's queue meanwhile, so no scrape finds the series missing. */
-static void run_first_rotation(struct daemon *daemon)
-{
-	for (int64_t deadline_ns = 0, end_ns = perf_now_ns() + 2 * NS_PER_SECOND;
-	     !sampler_is_ready(daemon->collector->sampler) && deadline_ns < end_ns;) {
-		perf_poll(NULL, 0, deadline_ns);
-		deadline_ns = collector_tick(daemon->collector, perf_now_ns());
-	}
-	daemon->is_ready = sampler_is_ready(daemon->collector->sampler);
-}
-
 static int start(struct daemon *daemon, struct error *error)
 {
 	int r = take_resources(daemon, error) ?: open_wakers(daemon, error);
@@ -84,7 +73,9 @@ static int start(struct daemon *daemon, struct error *error)
 	/* Parsing tables takes far more memory than counting does. */
 	return_free_memory();
 	service_init(&daemon->service);
-	run_first_rotation(daemon);
+	/* Clients wait in the socket's queue meanwhile, so no scrape finds the series missing. */
+	collector_run_first_rotation(daemon->collector);
+	daemon->is_ready = sampler_is_ready(daemon->collector->sampler);
 	return http_server_start(daemon->server,
 				 &(struct http_content){ daemon->snapshots, &daemon->is_ready }, error);
 }

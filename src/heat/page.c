@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/page.h"
 #include "heat/label.h"
 #include "heat/render.h"
 
@@ -96,28 +97,19 @@ static void write_samples(const struct heat_layout *layout, FILE *stream)
 	}
 }
 
-/* Writes the template up to the mark, and moves past it. */
-static void copy_to_mark(const char **template, const char *mark, FILE *stream)
-{
-	const char *place = strstr(*template, mark);
-
-	fwrite(*template, 1, (size_t)(place - *template), stream);
-	*template = place + strlen(mark);
-}
-
 void heat_write_page(const struct heat_layout *layout, struct heat_style style, FILE *stream)
 {
 	const char *const scripts[] = { heat_model_js, heat_format_js, heat_plot_js, heat_panel_js,
 					heat_controls_js };
 	const char *template = heat_page_html;
 
-	copy_to_mark(&template, "/*STYLE*/", stream);
+	page_copy_to_mark(&template, "/*STYLE*/", stream);
 	fputs(heat_page_css, stream);
-	copy_to_mark(&template, "/*DESCRIPTION*/", stream);
+	page_copy_to_mark(&template, "/*DESCRIPTION*/", stream);
 	write_description(layout, style, stream);
-	copy_to_mark(&template, "/*SAMPLES*/", stream);
+	page_copy_to_mark(&template, "/*SAMPLES*/", stream);
 	write_samples(layout, stream);
-	copy_to_mark(&template, "/*SCRIPT*/", stream);
+	page_copy_to_mark(&template, "/*SCRIPT*/", stream);
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
 		fputs(scripts[i], stream);
 	fputs(template, stream);

@@ -117,6 +117,7 @@ bool child_finished(struct child *child)
 	struct signalfd_siginfo info;
 
 	while (read(child->fd, &info, sizeof(info)) == sizeof(info)) {
+		child->is_interrupted |= info.ssi_signo != SIGCHLD;
 		if (info.ssi_signo == SIGCHLD || child->finished)
 			continue;
 		if (!child->pid)

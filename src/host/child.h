@@ -16,10 +16,11 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NO_SUCH_COMMAND = 127 };
 
 /* Start it zeroed, under CLEANUP(child_release). */
 struct child {
-	pid_t pid;       /* 0 without a command */
-	int fd;          /* readable when child_finished() has news; for poll() */
-	int exit_status; /* as a shell gives it: 128 + the signal, 126 or 127 */
-	int signal;      /* the one that killed the command, or 0 */
+	pid_t pid;           /* 0 without a command */
+	int fd;              /* readable when child_finished() has news; for poll() */
+	int exit_status;     /* as a shell gives it: 128 + the signal, 126 or 127 */
+	int signal;          /* the one that killed the command, or 0 */
+	bool is_interrupted; /* one of those signals came */
 
 	const char *name;
 	int gate_fd;

@@ -232,3 +232,10 @@ int sharing_lock(const char *directory, struct error *error)
 		closep(&fd);
 	return r < 0 ? r : fd;
 }
+
+int sharing_borrow(const char *directory)
+{
+	int fd = access(directory, F_OK) < 0 ? -1 : sharing_lock(directory, NULL);
+
+	return MAX(fd, -1);
+}

@@ -44,3 +44,7 @@ void sharing_yield(struct sharing *sharing);
  * or -errno. The lock lasts until the descriptor is closed or this process ends; children do not inherit it.
  */
 int sharing_lock(const char *directory, struct error *error);
+
+/* sharing_lock(), if a daemon has ever run here and we may pause it. Otherwise -1, and counting goes on
+ * beside it. */
+int sharing_borrow(const char *directory);

@@ -132,6 +132,7 @@ int topology_load(const struct host *host, struct topology **out, struct error *
 	cpulist_unite(&topology->isolated, &tickless);
 	topology->platform = platform_model(host);
 	topology->cpu_model = platform_cpu_model(host);
+	host_read_text(topology->kernel, sizeof(topology->kernel), host->procfs, "sys/kernel/osrelease");
 	topology->virtualized = platform_is_virtual(host);
 	r = outage_or(&outage, load_types(host, topology, error), error);
 	if (r < 0)

@@ -19,6 +19,7 @@ struct topology {
 	char *cpu_model;         /* may be empty */
 	char *platform;          /* the DMI or device-tree model; may be empty */
 	bool virtualized;
+	char kernel[65]; /* its release; may be empty */
 };
 
 int topology_load(const struct host *host, struct topology **topology, struct error *error);

@@ -21,33 +21,12 @@ static int load_counts(const char *path, struct counts **counts)
 	return EXIT_SUCCESS;
 }
 
-/* For has_event(). */
-static const char *why_missing(void *counts, const struct event *event)
-{
-	double value;
-
-	return counts_find(counts, event, (int)event->mode, &value) ||
-			       counts_find(counts, event, (int)event->mode ?: EVENT_MODE_USER, &value)
-		       ? NULL
-		       : "it was not counted";
-}
-
 static struct evaluation *evaluate_all(struct table_options *options, struct counts *counts)
 {
 	struct table *table = options->table;
 	struct evaluation *results = xcalloc(table->n_metrics + 1, sizeof(*results));
-	CLEANUP(scope_release)
-	struct scope scope = {
-		.table = table, .core = &options->core, .why_missing = why_missing, .context = counts
-	};
+	CLEANUP(scope_release) struct scope scope = scope_for_counts(table, &options->core, counts);
 
-	/* What the counts say of their host comes before what is known of this one. */
-	for (size_t i = 0; i < counts->n_constants; i++) {
-		table_set_constant(table, counts->constants[i].name, counts->constants[i].value);
-		if (text_equal(counts->constants[i].name, CONSTANT_SLOTS))
-			options->core.slots = 0;
-	}
-	counts_bind(counts, table);
 	for (size_t i = 0; i < table->n_metrics; i++)
 		evaluate_metric(&scope, counts, &table->metrics[i], &results[i]);
 	return results;

@@ -281,12 +281,16 @@ void sampler_set_paused(struct sampler *sampler, bool paused)
 	schedule(sampler, perf_now_ns());
 }
 
-void sampler_refresh(struct sampler *sampler, int64_t now_ns)
+void sampler_read(struct sampler *sampler, int64_t now_ns)
 {
-	if (now_ns - sampler->refreshed_ns < REFRESH_INTERVAL_NS)
-		return;
 	sampler->refreshed_ns = now_ns;
 	foreach_rotation(rotation, sampler)
 		rotation_read(rotation);
 	schedule(sampler, now_ns);
+}
+
+void sampler_refresh(struct sampler *sampler, int64_t now_ns)
+{
+	if (now_ns - sampler->refreshed_ns >= REFRESH_INTERVAL_NS)
+		sampler_read(sampler, now_ns);
 }

@@ -28,5 +28,8 @@ void sampler_set_paused(struct sampler *sampler, bool paused);
 /* False until every group has had its first, short, turn. */
 bool sampler_is_ready(const struct sampler *sampler);
 
-/* Reads the groups that are on, at most once a second. */
+/* Reads the groups that are on. */
+void sampler_read(struct sampler *sampler, int64_t now_ns);
+
+/* The same, at most once a second. */
 void sampler_refresh(struct sampler *sampler, int64_t now_ns);

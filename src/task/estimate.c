@@ -274,6 +274,7 @@ struct estimated estimate_metric(const struct estimate *estimate, size_t metric,
 	if (result.certainty <= CERTAINTY_ESTIMATED &&
 	    !formula_eval(selected->value, counts, seconds, &result.value))
 		result.certainty = CERTAINTY_NO_DIVISOR;
+	result.weight = selected->is_rate ? NAN : metric_weight(selected, counts, seconds);
 	if (result.certainty == CERTAINTY_ESTIMATED)
 		result.margin = margin_of(&estimate->spreads[metric], result.coverage);
 	/* The stretches are of CPU time, and a rate is per second of the clock. */

@@ -55,6 +55,7 @@ struct estimated {
 	double value;    /* only if it is exact or estimated */
 	double margin;   /* half of an estimated metric's 95% interval; 0 if the run is too short to tell */
 	double coverage; /* the share of the time for which it was counted */
+	double weight;   /* of a metric, in a mean over runs or cores; NAN for a rate */
 	bool is_split;   /* its events were counted at different times */
 };
 

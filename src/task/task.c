@@ -21,6 +21,24 @@ struct task_group {
 	int fds[PLAN_MAX_GROUP_SIZE];
 };
 
+static struct plan_group *copy_groups(const struct plan_group *groups, size_t count)
+{
+	struct plan_group *copy = xcalloc(count + 1, sizeof(*copy));
+
+	for (size_t g = 0; g < count; g++)
+		copy[g] = groups[g];
+	return copy;
+}
+
+/* Call it once part->plan is laid out. */
+static void note_groups(struct task_part *part, const struct plan *distinct)
+{
+	part->turns = copy_groups(part->plan.groups, part->plan.n_groups);
+	part->n_turns = part->plan.n_groups;
+	part->distinct_groups = copy_groups(distinct->groups, distinct->n_groups);
+	part->n_distinct_groups = distinct->n_groups;
+}
+
 /*
  * The daemon's groups differ in size, so a group that fits beside one may get nothing beside the next. Single
  * events always fit its spare counter.
@@ -40,7 +58,7 @@ static void reduce_plan(struct task_part *part)
 
 		group->events[group->n_events++] = (size_t)events[i];
 	}
-	part->n_distinct_groups = part->plan.n_groups;
+	note_groups(part, &part->plan);
 }
 
 /* The kernel gives each group one turn, so one that is to have more is opened as often. */
@@ -82,9 +100,10 @@ static int plan_part(struct local *local, struct task_part *part, struct error *
 
 	CLEANUP(plan_freep) struct plan *plan = local_plan(local, domain, budget);
 
-	if (plan)
+	if (plan) {
 		lay_out_turns(part, plan);
-	part->n_distinct_groups = plan ? plan->n_groups : 0;
+		note_groups(part, plan);
+	}
 	return 0;
 }
 
@@ -102,6 +121,14 @@ static void start_part(struct task_part *part, const struct host *host, const st
 	for (size_t i = 0; i < topology->n_types; i++)
 		part->binds_groups |= topology->types[i].pmu->type == domain->pmu->type &&
 				      !text_equal(topology->types[i].name, domain->core);
+}
+
+static void release_part(struct task_part *part)
+{
+	free(part->groups);
+	free(part->plan.groups);
+	free(part->turns);
+	free(part->distinct_groups);
 }
 
 int task_plan(struct task *task, struct local *local, const struct topology *topology, struct error *error)
@@ -128,6 +155,8 @@ int task_plan(struct task *task, struct local *local, const struct topology *top
 					part->plan.n_groups ? NULL : domain_why_idle(domain, &part->budget);
 			if (part->plan.n_groups > 0)
 				start_part(&task->parts[task->n_parts++], &local->host, topology);
+			else
+				release_part(part);
 		}
 	return 0;
 }
@@ -145,11 +174,36 @@ void task_release(struct task *task)
 	close_groups(task);
 	for (size_t i = 0; i < task->n_parts; i++) {
 		estimate_release(&task->parts[i].estimate);
-		free(task->parts[i].groups);
-		free(task->parts[i].plan.groups);
+		release_part(&task->parts[i]);
 	}
 	free(task->parts);
 	*task = (struct task){ 0 };
+}
+
+void task_restart(struct task *task, int group)
+{
+	for (struct task_part *part = task->parts; part < task->parts + task->n_parts; part++) {
+		bool has_all = group == TASK_ALL_GROUPS || part->domain->kind == DOMAIN_SOFTWARE;
+		double turn_ns = part->estimate.turn_ns;
+
+		estimate_release(&part->estimate);
+		free(part->plan.groups);
+		part->plan.n_groups = has_all ? part->n_turns : 1;
+		part->plan.groups =
+			copy_groups(has_all ? part->turns
+					    : &part->distinct_groups[(size_t)group % part->n_distinct_groups],
+				    part->plan.n_groups);
+		part->estimate = (struct estimate){ 0 };
+		estimate_init(&part->estimate, &part->plan, part->domain->selection, turn_ns);
+	}
+}
+
+bool task_part_has_together(const struct task_part *part, const struct selected_metric *metric)
+{
+	for (size_t g = 0; g < part->n_distinct_groups; g++)
+		if (plan_group_has(&part->distinct_groups[g], metric->events, metric->n_events))
+			return true;
+	return false;
 }
 
 bool task_is_crowded(const struct task *task)
@@ -330,6 +384,8 @@ int task_attach(struct task *task, struct target *target, struct error *error)
 	int r = 1;
 
 	task->target = target;
+	for (size_t i = 0; i < task->n_parts; i++)
+		task->parts[i].binds_groups |= target_is_cpu_wide(target);
 	/* The kernel gives -EINVAL for a member whose leader has just passed to a new thread. */
 	for (int tries = 0; (r > 0 || r == -EINVAL) && tries < ATTACH_TRIES; tries++) {
 		close_groups(task);

@@ -17,8 +17,9 @@ struct task_part {
 	bool is_crowded;         /* they leave none, so one pinned group goes ahead of them */
 	bool is_reduced;         /* to cycles and instructions */
 
-	struct plan plan; /* only its groups: one for each turn */
-	size_t n_distinct_groups;
+	struct plan plan;                           /* only its groups: one for each turn */
+	struct plan_group *turns, *distinct_groups; /* from which task_restart() makes it */
+	size_t n_turns, n_distinct_groups;
 	bool binds_groups; /* to each CPU, as its PMU also serves another kind of core */
 	bool needs_clocks; /* on each CPU, as the program may also run elsewhere */
 	struct task_group *groups;
@@ -44,6 +45,14 @@ void task_release(struct task *task);
 
 /* Whether a daemon leaves it no counter, now or as soon as it resumes. */
 bool task_is_crowded(const struct task *task);
+
+enum { TASK_ALL_GROUPS = -1 };
+
+/* Forgets what was counted. The next run has all groups in turn, or only this one, modulo their number. */
+void task_restart(struct task *task, int group);
+
+/* Whether some group has all of the metric's events. */
+bool task_part_has_together(const struct task_part *part, const struct selected_metric *metric);
 
 /* Counts a command from its exec, and anything else from now. `target` must outlive the task. */
 int task_attach(struct task *task, struct target *target, struct error *error);

@@ -8,7 +8,7 @@
 
 static int compare_series(const void *a, const void *b)
 {
-	return strcmp(((const struct series *)a)->name, ((const struct series *)b)->name);
+	return strcmp(((const struct scraped_series *)a)->name, ((const struct scraped_series *)b)->name);
 }
 
 static void sort(struct scrape *scrape)
@@ -30,7 +30,7 @@ void scrape_parse(struct scrape *scrape, const char *text)
 		if (number_end != end || !isfinite(value))
 			fail_msg("not a series: %.*s", (int)(end - line), line);
 		*ARRAY_APPEND(scrape->series, scrape->count) =
-			(struct series){ xstrndup(line, (size_t)(space - line)), value };
+			(struct scraped_series){ xstrndup(line, (size_t)(space - line)), value };
 	}
 	sort(scrape);
 	for (size_t i = 1; i < scrape->count; i++)
@@ -120,12 +120,13 @@ double scrape_growth(const struct scrape *now, const struct scrape *before, cons
 	va_start(arguments, selector);
 	add_up(now, &growth, selector, arguments);
 	va_end(arguments);
-	for (const struct series *old = before->series; old < before->series + before->count; old++)
+	for (const struct scraped_series *old = before->series; old < before->series + before->count; old++)
 		if (bsearch(old, now->series, now->count, sizeof(*old), compare_series)) {
 			double value = 0;
 
 			va_start(arguments, selector);
-			add_up(&(struct scrape){ (struct series *)old, 1 }, &value, selector, arguments);
+			add_up(&(struct scrape){ (struct scraped_series *)old, 1 }, &value, selector,
+			       arguments);
 			va_end(arguments);
 			growth -= value;
 		}
@@ -137,13 +138,13 @@ void scrape_check_counters(const struct scrape *scrape, struct scrape *highest)
 	size_t n_known = highest->count;
 
 	for (size_t i = 0; i < scrape->count; i++) {
-		const struct series *now = &scrape->series[i];
+		const struct scraped_series *now = &scrape->series[i];
 		size_t length = strcspn(now->name, "{");
 
 		if (length < 6 || strncmp(now->name + length - 6, "_total", 6) != 0)
 			continue;
 
-		struct series *before =
+		struct scraped_series *before =
 			n_known > 0 ? bsearch(now, highest->series, n_known, sizeof(*now), compare_series)
 				    : NULL;
 
@@ -163,7 +164,7 @@ void scrape_forget_gone_cgroups(struct scrape *scrape, const struct scrape *now)
 {
 	size_t n_kept = 0;
 
-	for (struct series *old = scrape->series; old < scrape->series + scrape->count; old++) {
+	for (struct scraped_series *old = scrape->series; old < scrape->series + scrape->count; old++) {
 		const char *label = strstr(old->name, "cgroup=\"");
 
 		if (!label || bsearch(old, now->series, now->count, sizeof(*old), compare_series) ||

@@ -6,14 +6,14 @@
 
 #include "base/macros.h"
 
-struct series {
+struct scraped_series {
 	char *name; /* with its labels, as written */
 	double value;
 };
 
 /* Start it zeroed. */
 struct scrape {
-	struct series *series; /* sorted */
+	struct scraped_series *series; /* sorted */
 	size_t count;
 };
 

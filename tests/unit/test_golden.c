@@ -43,17 +43,19 @@ static void turn_counters_into_rates(void)
 {
 	assert_int_equal(rig.now.count, rig.before.count);
 	for (size_t i = 0; i < rig.now.count; i++) {
-		struct series *series = &rig.now.series[i];
+		struct scraped_series *series = &rig.now.series[i];
 
 		if (has_suffix(series->name, "_total") || has_suffix(series->name, "_bucket") ||
 		    has_suffix(series->name, "_sum") || has_suffix(series->name, "_count"))
 			series->value = (series->value - rig.before.series[i].value) / rig.seconds;
-		/* These depend on how long our own calls take, or on how /config is spelt. */
+		/* These depend on how long our own calls take, on how /config is spelt, or on this machine.
+		 */
 		if (strstr(series->name, "_switch_seconds_") || strstr(series->name, "_unattributed_") ||
 		    strstr(series->name, "_variance_") || strstr(series->name, "_margin{") ||
 		    strstr(series->name, "_spe_cpu_seconds_") ||
-		    text_after(series->name, "pmu_config_info")) {
-			series->name[strcspn(series->name, strstr(series->name, "sha256") ? "{" : "")] = '\0';
+		    text_after(series->name, "pmu_config_info") ||
+		    text_after(series->name, "pmu_kernel_info")) {
+			series->name[strcspn(series->name, strstr(series->name, "_info") ? "{" : "")] = '\0';
 			series->value = 0;
 		}
 	}
@@ -77,7 +79,7 @@ static void check(const char *name, const char *config)
 	assert_int_equal(file_read(path, 1 << 20, &text, NULL), 0);
 	scrape_parse(&golden, buf_text(&text));
 	for (size_t i = 0; i < MIN(golden.count, rig.now.count); i++) {
-		const struct series *want = &golden.series[i], *got = &rig.now.series[i];
+		const struct scraped_series *want = &golden.series[i], *got = &rig.now.series[i];
 
 		assert_string_equal(got->name, want->name);
 		if (!(fabs(got->value - want->value) <= TOLERANCE * fabs(want->value) + 1e-6))

@@ -1,6 +1,7 @@
 #include <locale.h>
 
 #include "pmuctl/top/view.h"
+#include "scrape/span.h"
 #include "unit.h"
 
 static struct exposition *parse(const char *text)
@@ -108,8 +109,8 @@ static void test_rates_add_up_and_count_nothing_twice(void **state)
 	assert_near(activity_ipc(&summary.cgroups[1].rates), 2, 1e-9);
 	assert_near(summary.cgroups[1].backend_stall_ratio, 0.5, 1e-9);
 	assert_near(summary.cgroups[1].mpki, 5, 1e-9);
-	assert_false(summary_is_too_soon(older, newer));
-	assert_true(summary_is_too_soon(newer, newer));
+	assert_false(span_is_too_soon(older, newer));
+	assert_true(span_is_too_soon(newer, newer));
 }
 
 static void test_no_rate_reaches_across_a_restart(void **state)

@@ -10,6 +10,7 @@ struct count {
 	double value;
 	bool counted;    /* false if perf only ever said <not counted> or <not supported> */
 	double coverage; /* the share of the recording's time in which it has rows */
+	double spread;   /* of perf stat -r: the mean's standard error, as a share of it */
 
 	struct spelling spelling; /* empty if `text` is not one of perf's forms */
 	char *encoding;           /* its encoding_key(), or NULL if that is not known */
@@ -26,6 +27,14 @@ struct count_set {
 	double weight; /* its intervals' length, times their CPUs */
 };
 
+/* The running sums at the end of a run or an interval. In a long file, a part is several. */
+struct count_part {
+	double end; /* seconds */
+	size_t n_intervals;
+	double *sums;
+	size_t n_sums;
+};
+
 struct counts {
 	struct count *items;
 	size_t n_items;
@@ -36,13 +45,26 @@ struct counts {
 	struct strings pmus; /* those that the counts name */
 	double seconds;      /* duration_time, or NaN */
 	char *cpu;           /* as for --cpu, if the file says */
-	bool from_perf;
+	bool from_perf, has_intervals;
+	unsigned repeats; /* of perf stat -r, or 0 */
+	double seconds_spread;
+
+	struct count_part *parts;
+	size_t n_parts;
+	unsigned part_doublings;
 };
 
 /* perf's output is read as a stream, so it may be of any size. */
 int counts_read(struct lines *lines, struct counts **counts, struct strings *warnings, struct error *error);
 void counts_free(struct counts *counts);
 DEFINE_CLEANUP(struct counts *, counts_free)
+
+/* For the readers, after each run or interval and at the end. */
+void counts_end_part(struct counts *counts, double end, size_t n_intervals, bool is_last);
+
+/* The counts of one part alone, which borrow the rest from the whole. */
+struct counts counts_part(const struct counts *counts, size_t index);
+void counts_part_release(struct counts *part);
 
 /* Gives the names that `table` or the Arm architecture knows their encodings. Call it once, before the next.
  */

@@ -24,6 +24,9 @@ void counts_free(struct counts *counts)
 		free(counts->constants[i].name);
 	for (size_t i = 0; i < counts->n_sets; i++)
 		free(counts->sets[i].members);
+	for (size_t i = 0; i < counts->n_parts; i++)
+		free(counts->parts[i].sums);
+	free(counts->parts);
 	strings_release(&counts->pmus);
 	free(counts->sets);
 	free(counts->cpu);
@@ -123,6 +126,7 @@ static void make_one_set(struct counts *counts)
 			*ARRAY_APPEND(set->members, set->n_members) =
 				(struct count_set_member){ i, counts->items[i].value };
 	}
+	counts_end_part(counts, counts->seconds, 1, true);
 }
 
 /* jq makes an array of the lines of perf stat -j, or spreads each over several. False if it is neither. */

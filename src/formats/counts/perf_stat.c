@@ -147,6 +147,8 @@ static enum stat_line parse_json_line(const char *line, struct stat_row *row)
 		row->time = 0;
 	if (!member_decimal(object, "pcnt-running", &row->running))
 		row->running = 100;
+	if (member_decimal(object, "variance", &row->spread))
+		row->spread /= 100;
 	for (size_t i = 0; i < ARRAY_SIZE(place_keys); i++) {
 		const json_t *member = json_object_get(object, place_keys[i]);
 
@@ -209,12 +211,23 @@ static size_t join_event(const struct fields *fields, size_t at, struct buf *eve
 	return at;
 }
 
+/* From such as " 0.12% )". */
+static double read_spread(const char *text)
+{
+	CLEANUP(freep) char *number = xstrndup(text, strcspn(text, "%"));
+	double percent;
+
+	return parse_decimal(text_trim(number), &percent) ? percent / 100 : 0;
+}
+
 /* After the event come its cgroup and its spread, if any, then the running time and its share. */
 static void read_tail(const struct fields *fields, size_t at, struct stat_row *row, struct buf *place)
 {
 	for (; at < fields->count && !is_number(fields->items[at]); at++)
 		if (!strchr(fields->items[at], '%'))
 			buf_printf(place, " %s", fields->items[at]);
+		else
+			row->spread = read_spread(fields->items[at]);
 	if (at + 1 >= fields->count || !parse_decimal(fields->items[at + 1], &row->running))
 		row->running = 100;
 }
@@ -340,7 +353,9 @@ static bool read_text_count(char *text, bool has_unit, struct stat_row *row)
 static void cut_remarks(char *line, struct stat_row *row)
 {
 	char *bracket = strrchr(line, '('), *end = bracket ? strstr(bracket, "%)") : NULL;
+	const char *spread = strstr(line, "( +-");
 
+	row->spread = spread ? read_spread(spread + strlen("( +-")) : 0;
 	if (end)
 		*end = '\0';
 	if (!end || !parse_decimal(text_trim(bracket + 1), &row->running))
@@ -371,8 +386,13 @@ static enum stat_line parse_text_line(const char *line, bool has_heading, struct
 	if (text_equal(words[at + 1].text, "seconds")) {
 		if (!strstr(line, "time elapsed") || !parse_decimal(words[0].text, &row->value))
 			return STAT_LINE_NO_COUNT;
-		*row = (struct stat_row){ xstrdup("duration_time"),   xstrdup(""), 0,
-					  row->value * NS_PER_SECOND, 100,         true };
+		*row = (struct stat_row){ xstrdup("duration_time"),
+					  xstrdup(""),
+					  0,
+					  row->value * NS_PER_SECOND,
+					  100,
+					  true,
+					  row->spread };
 		return STAT_LINE_COUNT;
 	}
 

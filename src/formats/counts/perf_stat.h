@@ -11,6 +11,7 @@ struct stat_row {
 	double value;
 	double running; /* the percentage of the time in which it had a counter */
 	bool counted;
+	double spread; /* with -r, as a share */
 };
 
 enum stat_line {

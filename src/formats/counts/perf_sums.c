@@ -212,6 +212,7 @@ static int fold_interval(struct summer *summer, struct row *rows, size_t count)
 		}
 		r = fold_place(summer, rows + first, n_events, length);
 	}
+	counts_end_part(summer->counts, summer->length, summer->n_intervals, false);
 	return r;
 }
 
@@ -245,6 +246,25 @@ static int fold_batch(struct summer *summer)
 	return r;
 }
 
+/* Only the text for people says how many repeats there were. Two is the safe guess. */
+static void note_spread(struct counts *counts, uint32_t item, double spread)
+{
+	double *largest = item == DURATION ? &counts->seconds_spread : &counts->items[item].spread;
+
+	*largest = MAX(*largest, spread);
+	counts->repeats = counts->repeats ?: spread > 0 ? 2 : 0;
+}
+
+static void note_repeats(struct counts *counts, const char *heading)
+{
+	const char *bracket = strrchr(heading, '(');
+	char *end = NULL;
+	unsigned long repeats = bracket ? strtoul(bracket + 1, &end, 10) : 0;
+
+	if (end && text_after(end, " runs)"))
+		counts->repeats = (unsigned)repeats;
+}
+
 static int add_row(struct summer *summer, const struct stat_row *row, uint64_t line)
 {
 	struct run_times *run = &summer->run;
@@ -267,6 +287,7 @@ static int add_row(struct summer *summer, const struct stat_row *row, uint64_t l
 		.running = (float)row->running,
 		.counted = row->counted,
 	};
+	note_spread(summer->counts, summer->rows[summer->n_rows - 1].item, row->spread);
 	return r ?: reader_check_size(summer->reader, summer->counts->n_items);
 }
 
@@ -276,7 +297,9 @@ static void finish(const struct summer *summer)
 	struct counts *counts = summer->counts;
 	double runs = summer->n_whole_runs == summer->n_intervals ? (double)summer->n_whole_runs : 1;
 
+	counts_end_part(counts, summer->length, summer->n_intervals, true);
 	counts->from_perf = true;
+	counts->has_intervals = summer->n_whole_runs < summer->n_intervals;
 	counts->seconds = summer->lacks_length ? NAN : summer->length / runs;
 	for (size_t i = 0; i < counts->n_items; i++) {
 		counts->items[i].value /= runs;
@@ -313,6 +336,7 @@ int perf_sums_read(struct reader *reader, struct lines *lines, const char *first
 			free(row.place);
 			break;
 		case STAT_LINE_NEW_RUN:
+			note_repeats(counts, line);
 			/* The text of -I --summary has a heading before the summary. */
 			if (is_text && summer.run.latest > 0)
 				break;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/bottleneck.h"
+#include "base/json.h"
 #include "base/mem.h"
 #include "pmuctl/table_report.h"
 
@@ -13,7 +14,7 @@
 #define USE_EXCLUSIVE "Run 'sudo pmuctl exclusive -- pmuctl stat ...' to have every counter."
 
 struct section {
-	json_t *events, *metrics, *margins, *estimated, *split, *absent;
+	json_t *events, *metrics, *margins, *estimated, *split, *absent, *weights;
 	bool has[CERTAINTY_UNPROVEN + 1];
 };
 
@@ -36,6 +37,8 @@ static void add_value(struct section *section, const char *name, bool is_metric,
 			    is_metric ? json_real(found.value) : json_integer(llround(found.value)));
 	if (found.certainty == CERTAINTY_ESTIMATED)
 		json_object_set_new(section->estimated, name, json_real(found.coverage));
+	if (is_metric && !isnan(found.weight))
+		json_object_set_new(section->weights, name, json_real(found.weight));
 	if (found.margin > 0)
 		json_object_set_new(section->margins, name, json_real(found.margin));
 	if (found.is_split)
@@ -89,7 +92,7 @@ static json_t *part_result(const struct task_part *part, double seconds, json_t 
 	const struct domain *domain = part->domain;
 	const struct selection *selection = domain->selection;
 	struct section section = { json_object(), json_object(), json_object(), json_object(),
-				   json_array(),  json_object(), { 0 } };
+				   json_array(),  json_object(), json_object(), { 0 } };
 
 	for (size_t m = 0; m < selection->n_metrics; m++)
 		add_value(&section, selection->metrics[m].metric->name, true,
@@ -104,13 +107,13 @@ static json_t *part_result(const struct task_part *part, double seconds, json_t 
 					    report_text("%s", selection->omissions[i].reason));
 	if (domain->kind == DOMAIN_CORE)
 		add_part_notes(part, &section, notes);
-	return json_pack("{ss ss* so* sf si so so so so so so}", "pmu", domain->pmu->name, "core",
+	return json_pack("{ss ss* so* sf si so so so so so so so}", "pmu", domain->pmu->name, "core",
 			 domain->core, "midr",
 			 domain->identity.midr ? json_sprintf("0x%08x", domain->identity.midr) : NULL,
 			 "cpu_seconds", estimate_time_ns(&part->estimate) / NS_PER_SECOND, "groups",
 			 (int)part->n_distinct_groups, "metrics", section.metrics, "events", section.events,
 			 "margins", section.margins, "estimated", section.estimated, "split", section.split,
-			 "absent", section.absent);
+			 "absent", section.absent, "weights", section.weights);
 }
 
 static bool is_notable(double missed_seconds, double seconds)
@@ -151,12 +154,19 @@ static void add_run_notes(const struct task *task, const struct stat_run *run, d
 							  domains->items[i]->pmu->name));
 }
 
-static json_t *bottleneck_result(const json_t *core)
+json_t *stat_bottleneck(const json_t *cores)
 {
 	struct readings readings = { 0 };
+	const json_t *core = NULL;
 	const char *name;
 	json_t *value;
+	size_t i;
 
+	json_array_foreach(cores, i, value)
+		if (!(json_number_at(value, "cpu_seconds") <= json_number_at(core, "cpu_seconds")))
+			core = value;
+	if (!core)
+		return json_null();
 	json_object_foreach(json_object_get(core, "metrics"), name, value)
 		readings_set(&readings, name, json_real_value(value),
 			     json_real_value(json_object_get(json_object_get(core, "margins"), name)));
@@ -169,6 +179,8 @@ static json_t *bottleneck_result(const json_t *core)
 
 static json_t *subject_result(const struct stat_run *run)
 {
+	if (run->cgroup)
+		return json_pack("{so}", "cgroup", json_printable(run->cgroup));
 	if (!run->command)
 		return json_pack("{si}", "pid", (int)run->pid);
 
@@ -180,11 +192,26 @@ static json_t *subject_result(const struct stat_run *run)
 			 run->signal);
 }
 
+static json_t *host_result(const struct topology *topology)
+{
+	CLEANUP(buf_release) struct buf cores = { 0 };
+
+	for (size_t i = 0; i < topology->n_types; i++)
+		if (!strstr(buf_text(&cores), topology->types[i].name))
+			buf_printf(&cores, "%s%s", cores.length ? ", " : "", topology->types[i].name);
+	return json_pack("{ss so so so so so ss}", "core", buf_text(&cores), "model",
+			 json_printable(topology->cpu_model), "platform", json_printable(topology->platform),
+			 "kernel", json_printable(topology->kernel), "page_size",
+			 json_sprintf("%zu", perf_page_size()), "cpus",
+			 json_sprintf("%d", cpulist_count(&topology->online)), "virtualized",
+			 topology->virtualized ? "true" : "false");
+}
+
 json_t *stat_result(const struct task *task, const struct stat_run *run)
 {
 	json_t *result = subject_result(run), *cores = json_array(), *notes = json_array();
-	json_t *software = NULL, *busiest = NULL;
-	double core_ns = 0, most_ns = 0;
+	json_t *software = NULL;
+	double core_ns = 0;
 
 	for (const struct task_part *part = task->parts; part < task->parts + task->n_parts; part++) {
 		double time_ns = estimate_time_ns(&part->estimate);
@@ -192,19 +219,16 @@ json_t *stat_result(const struct task *task, const struct stat_run *run)
 		if (part->domain->kind == DOMAIN_SOFTWARE) {
 			software = part_result(part, run->seconds, notes);
 		} else if (time_ns > 0) {
-			json_t *core = part_result(part, run->seconds, notes);
-
-			json_array_append_new(cores, core);
-			busiest = time_ns > most_ns ? core : busiest;
-			most_ns = MAX(most_ns, time_ns);
+			json_array_append_new(cores, part_result(part, run->seconds, notes));
 			core_ns += time_ns;
 		}
 	}
 	add_run_notes(task, run, core_ns / NS_PER_SECOND, notes);
-	json_object_update_new(result, json_pack("{sf sf sb so so? so so?}", "elapsed_seconds", run->seconds,
-						 "cpu_seconds", task_cpu_ns(task) / NS_PER_SECOND,
-						 "user_only", task->local->options.user_only, "cores", cores,
-						 "software", software, "notes", notes, "bottleneck",
-						 busiest ? bottleneck_result(busiest) : NULL));
+	json_object_update_new(result,
+			       json_pack("{sf sf sb so so? so so so}", "elapsed_seconds", run->seconds,
+					 "cpu_seconds", task_cpu_ns(task) / NS_PER_SECOND, "user_only",
+					 task->local->options.user_only, "cores", cores, "software", software,
+					 "notes", notes, "bottleneck", stat_bottleneck(cores), "host",
+					 host_result(run->topology)));
 	return result;
 }

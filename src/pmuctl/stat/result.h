@@ -6,7 +6,9 @@
 #include "task/task.h"
 
 struct stat_run {
-	char *const *command; /* NULL if `pid` was counted */
+	char *const *command; /* NULL if `pid` or `cgroup` was counted */
+	const char *cgroup;
+	const struct topology *topology;
 	pid_t pid;
 	int exit_status, signal;
 	double seconds;
@@ -15,5 +17,8 @@ struct stat_run {
 };
 
 json_t *stat_result(const struct task *task, const struct stat_run *run);
+
+/* That of the section with the most CPU time; null if there is none. */
+json_t *stat_bottleneck(const json_t *cores);
 
 void stat_add_text(const json_t *result, struct buf *out);

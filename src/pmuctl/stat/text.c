@@ -2,15 +2,11 @@
 #include <stdio.h>
 
 #include "analysis/bottleneck.h"
+#include "base/json.h"
 #include "base/mem.h"
 #include "pmuctl/stat/result.h"
 
 enum { NAME_WIDTH = 34, VALUE_WIDTH = 17, LINE_WIDTH = 100 };
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 static double number_at(const json_t *object, const char *key)
 {
@@ -25,10 +21,14 @@ static void add_subject(const json_t *result, struct buf *out)
 
 	if (json_object_get(result, "pid"))
 		buf_printf(out, "Process %.0f and its children", number_at(result, "pid"));
+	if (json_text_at(result, "cgroup"))
+		buf_printf(out, "The cgroup %s", json_text_at(result, "cgroup"));
 	json_array_foreach(json_object_get(result, "command"), i, word)
 		buf_printf(out, "%s%s", i ? " " : "", json_string_value(word));
 	buf_printf(out, "\n  %.4f s elapsed, %.4f s of CPU time", number_at(result, "elapsed_seconds"),
 		   number_at(result, "cpu_seconds"));
+	if (json_object_get(result, "repeats"))
+		buf_printf(out, ", in the mean of %.0f runs", number_at(result, "repeats"));
 	if (signal)
 		buf_printf(out, ", ended by signal %d (%s)", signal, strsignal(signal));
 	else if (status)
@@ -79,7 +79,9 @@ static void add_values(const json_t *section, const char *key, struct buf *out)
 		text_add_printable(out, name);
 		buf_printf(out, "%*s %*s", MAX(NAME_WIDTH - (int)strlen(name), 0), "", VALUE_WIDTH,
 			   number.data);
-		if (margin > 0)
+		if (margin > 0 && json_is_integer(value))
+			buf_printf(out, " +/- %.2f%%", 100 * margin / MAX(json_number_value(value), 1));
+		else if (margin > 0)
 			buf_printf(out, " +/- %.3f", margin);
 		if (coverage)
 			buf_printf(out, "   estimated from %.0f%% of the time%s",
@@ -110,9 +112,9 @@ static void add_absent(const json_t *section, struct buf *out)
 
 static void add_section(const json_t *section, struct buf *out)
 {
-	if (text_at(section, "core"))
-		buf_printf(out, "\n%s (%s), %.4f s\n", text_at(section, "core"), text_at(section, "pmu"),
-			   number_at(section, "cpu_seconds"));
+	if (json_text_at(section, "core"))
+		buf_printf(out, "\n%s (%s), %.4f s\n", json_text_at(section, "core"),
+			   json_text_at(section, "pmu"), number_at(section, "cpu_seconds"));
 	else
 		buf_add_text(out, "\nThe kernel's events\n");
 	add_values(section, "metrics", out);
@@ -122,9 +124,10 @@ static void add_section(const json_t *section, struct buf *out)
 
 static void add_bottleneck(const json_t *json, struct buf *out)
 {
-	struct bottleneck found = { .title = text_at(json, "title"), .advice = text_at(json, "advice") };
+	struct bottleneck found = { .title = json_text_at(json, "title"),
+				    .advice = json_text_at(json, "advice") };
 
-	snprintf(found.evidence, sizeof(found.evidence), "%s", text_at(json, "evidence"));
+	snprintf(found.evidence, sizeof(found.evidence), "%s", json_text_at(json, "evidence"));
 	buf_add_char(out, '\n');
 	bottleneck_add_line(&found, out);
 	buf_add_char(out, '\n');

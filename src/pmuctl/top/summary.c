@@ -6,18 +6,9 @@
 #include "base/mem.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "scrape/span.h"
 
 enum { MAX_CORE_TYPES = 16 };
-
-struct span {
-	const struct exposition *older, *newer;
-	double hardware_seconds, software_seconds;
-};
-
-static double single(const struct exposition *scrape, const char *name)
-{
-	return exposition_value(scrape, &(struct series){ .name = name });
-}
 
 static double ratio(double numerator, double denominator)
 {
@@ -31,16 +22,9 @@ static void add_to(double *sum, double value)
 		*sum = isnan(*sum) ? value : *sum + value;
 }
 
-static double growth(const struct span *span, const struct series *key)
-{
-	double difference = exposition_value(span->newer, key) - exposition_value(span->older, key);
-
-	return difference >= 0 ? difference : NAN;
-}
-
 static double rate(const struct span *span, const struct series *key)
 {
-	return ratio(growth(span, key),
+	return ratio(span_growth(span, key),
 		     text_equal(key->pmu, "software") ? span->software_seconds : span->hardware_seconds);
 }
 
@@ -60,18 +44,6 @@ static struct activity_rates activity(const struct span *span, struct series lik
 double activity_ipc(const struct activity_rates *rates)
 {
 	return ratio(rates->instructions, rates->cycles);
-}
-
-static struct span span_between(const struct exposition *older, const struct exposition *newer)
-{
-	const char *start = "process_start_time_seconds", *clock = "pmu_exporter_read_time_seconds";
-	struct span span = { .newer = newer };
-
-	if (!islessgreater(single(older, start), single(newer, start)))
-		span.older = older;
-	span.hardware_seconds = growth(&span, &(struct series){ .name = clock, .events = "hardware" });
-	span.software_seconds = growth(&span, &(struct series){ .name = clock, .events = "software" });
-	return span;
 }
 
 static void add_value(struct named_values *values, const char *name, double value)
@@ -251,22 +223,11 @@ static void read_memory(const struct span *span, struct summary *summary)
 
 			denominator.name = "pmu_metric_denominator_total";
 			if (text_equal(series->metric, hit_ratios[i]))
-				add_fraction(&hits, growth(span, series), growth(span, &denominator));
+				add_fraction(&hits, span_growth(span, series),
+					     span_growth(span, &denominator));
 		}
 		add_value(&summary->hit_ratios, hit_ratios[i], ratio(hits.numerator, hits.denominator));
 	}
-}
-
-bool summary_accepts(const struct exposition *scrape)
-{
-	return !isnan(single(scrape, "pmu_hardware_available"));
-}
-
-bool summary_is_too_soon(const struct exposition *older, const struct exposition *newer)
-{
-	struct span span = span_between(older, newer);
-
-	return span.hardware_seconds == 0 || span.software_seconds == 0;
 }
 
 void summary_make(struct summary *summary, const struct exposition *older, const struct exposition *newer)
@@ -274,9 +235,9 @@ void summary_make(struct summary *summary, const struct exposition *older, const
 	struct span span = span_between(older, newer);
 
 	summary_release(summary);
-	summary->has_hardware = single(newer, "pmu_hardware_available") == 1;
-	summary->is_paused = single(newer, "pmu_paused") == 1;
-	summary->reload_failed = single(newer, "pmu_exporter_last_reload_successful") == 0;
+	summary->has_hardware = exposition_single(newer, "pmu_hardware_available") == 1;
+	summary->is_paused = exposition_single(newer, "pmu_paused") == 1;
+	summary->reload_failed = exposition_single(newer, "pmu_exporter_last_reload_successful") == 0;
 	summary->seconds = isnan(span.hardware_seconds) ? span.software_seconds : span.hardware_seconds;
 	read_cores(&span, summary);
 	read_cgroups(&span, summary);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/readings.h"
-#include "pmuctl/top/exposition.h"
+#include "scrape/exposition.h"
 
 struct named_value {
 	const char *name;
@@ -61,12 +61,6 @@ struct summary {
 	/* Bytes a second. A mesh knows only the total. */
 	double memory_read, memory_written, memory_total;
 };
-
-/* Whether the scrape comes from pmu-exporter. */
-bool summary_accepts(const struct exposition *scrape);
-
-/* Whether the daemon has not read its counters since `older`: it does so at most once a second. */
-bool summary_is_too_soon(const struct exposition *older, const struct exposition *newer);
 
 /* `older` may be NULL. It gives no rates if the daemon has restarted since. */
 void summary_make(struct summary *summary, const struct exposition *older, const struct exposition *newer);

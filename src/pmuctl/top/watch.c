@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "pmuctl/top/terminal.h"
 #include "pmuctl/top/view.h"
+#include "scrape/span.h"
 
 /* The daemon reads its counters at most once a second. */
 #define SHORTEST_SPAN_NS (1050 * NS_PER_MS)
@@ -17,7 +18,7 @@
 enum cpu_layout { CPUS_TO_FIT, CPUS_COMPACT, CPUS_IN_FULL };
 
 struct watch {
-	struct top_client *client;
+	struct scrape_client *client;
 	const struct watch_options *options;
 	struct exposition *scrape; /* the latest, which holds the summary's strings */
 	struct summary summary;
@@ -51,8 +52,7 @@ static bool take_scrape(struct watch *watch, struct exposition *scrape)
 	const struct exposition *older = watch->fault.message[0] ? NULL : watch->scrape;
 
 	/* Totals that stand still for longer are news: those counters have stopped. */
-	if (monotonic_ns() - watch->answered_ns < 2 * SHORTEST_SPAN_NS &&
-	    summary_is_too_soon(older, scrape)) {
+	if (monotonic_ns() - watch->answered_ns < 2 * SHORTEST_SPAN_NS && span_is_too_soon(older, scrape)) {
 		exposition_free(scrape);
 		return false;
 	}
@@ -112,7 +112,7 @@ static bool lacks_rates(const struct summary *summary)
 	return summary->software.count == 0;
 }
 
-int watch_once(struct top_client *client, const struct watch_options *options, struct error *error)
+int watch_once(struct scrape_client *client, const struct watch_options *options, struct error *error)
 {
 	enum { EXTRA_SPANS = 2 };
 	CLEANUP(watch_release) struct watch watch = { .client = client, .options = options };
@@ -224,7 +224,7 @@ static bool advance(struct watch *watch)
 	return r < 0 || take_scrape(watch, scrape);
 }
 
-int watch_live(struct top_client *client, const struct watch_options *options, struct error *error)
+int watch_live(struct scrape_client *client, const struct watch_options *options, struct error *error)
 {
 	CLEANUP(watch_release) struct watch watch = { .client = client, .options = options };
 	int fds[TERMINAL_MAX_FDS];

@@ -1,8 +1,8 @@
 /* Following one exporter: as a live screen, or for a single snapshot. */
 #pragma once
 
-#include "pmuctl/top/client.h"
 #include "pmuctl/top/screen.h"
+#include "scrape/client.h"
 
 struct watch_options {
 	struct screen_options screen;
@@ -11,5 +11,5 @@ struct watch_options {
 };
 
 /* Both fail if the exporter does not answer at first. The live screen outlasts any later fault. */
-int watch_live(struct top_client *client, const struct watch_options *options, struct error *error);
-int watch_once(struct top_client *client, const struct watch_options *options, struct error *error);
+int watch_live(struct scrape_client *client, const struct watch_options *options, struct error *error);
+int watch_once(struct scrape_client *client, const struct watch_options *options, struct error *error);

@@ -1,21 +1,21 @@
-#include "pmuctl/top/client.h"
+#include "scrape/client.h"
 
 #include <curl/curl.h>
 
 #include "base/mem.h"
 #include "base/text.h"
-#include "pmuctl/top/summary.h"
 
 #define DEFAULT_PORT "10074"
 #define NOT_THE_EXPORTER "Give the URL of pmu-exporter's metrics, such as HOST:" DEFAULT_PORT "/metrics."
 
 enum { TIMEOUT_SECONDS = 10, MAX_WAITED_FDS = 2 };
 
-struct top_client {
+struct scrape_client {
 	CURLM *multi;
 	CURL *easy;
+	CURLU *url;
 	char *address;
-	bool is_tls, has_login;
+	bool is_tls, has_login, is_prometheus;
 	int socket_errno;
 	struct buf body;
 	char detail[CURL_ERROR_SIZE];
@@ -27,7 +27,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
 	int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 
 	(void)purpose;
-	((struct top_client *)context)->socket_errno = fd < 0 && errno != EAFNOSUPPORT ? errno : 0;
+	((struct scrape_client *)context)->socket_errno = fd < 0 && errno != EAFNOSUPPORT ? errno : 0;
 	return fd;
 }
 
@@ -73,8 +73,8 @@ static int complete_url(CURLU *url, const struct client_options *options, struct
 		return error_set(error, -EINVAL,
 				 "the flags are for TLS, and the URL is plain http. Start it with https://");
 	if (!has_scheme && !port)
-		curl_url_set(url, CURLUPART_PORT, DEFAULT_PORT, 0);
-	if (text_equal(path, "/") && !strchr(given, '?'))
+		curl_url_set(url, CURLUPART_PORT, options->is_prometheus ? "9090" : DEFAULT_PORT, 0);
+	if (!options->is_prometheus && text_equal(path, "/") && !strchr(given, '?'))
 		curl_url_set(url, CURLUPART_PATH, "/metrics", 0);
 	return 0;
 }
@@ -89,7 +89,7 @@ static size_t collect(char *bytes, size_t size, size_t count, void *context)
 	return size * count;
 }
 
-static void configure(struct top_client *client, const struct client_options *options, const char *url)
+static void configure(struct scrape_client *client, const struct client_options *options, const char *url)
 {
 	CURL *easy = client->easy;
 
@@ -114,9 +114,9 @@ static void configure(struct top_client *client, const struct client_options *op
 	}
 }
 
-int client_new(const struct client_options *options, struct top_client **out, struct error *error)
+int client_new(const struct client_options *options, struct scrape_client **out, struct error *error)
 {
-	CLEANUP(client_freep) struct top_client *client = xcalloc(1, sizeof(*client));
+	CLEANUP(client_freep) struct scrape_client *client = xcalloc(1, sizeof(*client));
 	CLEANUP(curl_url_cleanupp) CURLU *url = curl_url();
 
 	client->easy = curl_easy_init();
@@ -138,6 +138,8 @@ int client_new(const struct client_options *options, struct top_client **out, st
 	/* To a proxy, these would name the proxy's own host. */
 	if (text_equal(host, "localhost") || text_equal(host, "127.0.0.1") || text_equal(host, "[::1]"))
 		curl_easy_setopt(client->easy, CURLOPT_PROXY, "");
+	client->url = curl_url_dup(url);
+	client->is_prometheus = options->is_prometheus;
 	client->is_tls = text_after(whole, "https:");
 	client->has_login = user || options->user;
 	curl_url_set(url, CURLUPART_USER, NULL, 0);
@@ -147,31 +149,32 @@ int client_new(const struct client_options *options, struct top_client **out, st
 	return 0;
 }
 
-void client_free(struct top_client *client)
+void client_free(struct scrape_client *client)
 {
 	if (!client)
 		return;
 	curl_multi_remove_handle(client->multi, client->easy);
 	curl_easy_cleanup(client->easy);
 	curl_multi_cleanup(client->multi);
+	curl_url_cleanup(client->url);
 	curl_free(client->address);
 	buf_release(&client->body);
 	free(client);
 }
 
-const char *client_address(const struct top_client *client)
+const char *client_address(const struct scrape_client *client)
 {
 	return client->address;
 }
 
-void client_start(struct top_client *client)
+void client_start(struct scrape_client *client)
 {
 	buf_clear(&client->body);
 	client->detail[0] = '\0';
 	curl_multi_add_handle(client->multi, client->easy);
 }
 
-void client_wait(struct top_client *client, const int *fds, size_t n_fds, int timeout_ms)
+void client_wait(struct scrape_client *client, const int *fds, size_t n_fds, int timeout_ms)
 {
 	struct curl_waitfd waited[MAX_WAITED_FDS];
 
@@ -181,7 +184,7 @@ void client_wait(struct top_client *client, const int *fds, size_t n_fds, int ti
 	curl_multi_poll(client->multi, n_fds ? waited : NULL, (unsigned)n_fds, timeout_ms, NULL);
 }
 
-static const char *remedy(const struct top_client *client, CURLcode code)
+static const char *remedy(const struct scrape_client *client, CURLcode code)
 {
 	switch (code) {
 	case CURLE_COULDNT_RESOLVE_HOST:
@@ -200,11 +203,12 @@ static const char *remedy(const struct top_client *client, CURLcode code)
 		return client->is_tls ? "It may want a client certificate (--cert, --key)."
 				      : "If it serves TLS, start the URL with https://.";
 	default:
-		return "Check that pmu-exporter runs there.";
+		return client->is_prometheus ? "Check that Prometheus runs there."
+					     : "Check that pmu-exporter runs there.";
 	}
 }
 
-static int transfer_fault(struct top_client *client, CURLcode code, struct error *error)
+static int transfer_fault(struct scrape_client *client, CURLcode code, struct error *error)
 {
 	char *detail = text_trim(client->detail);
 	size_t length = strlen(detail);
@@ -215,7 +219,7 @@ static int transfer_fault(struct top_client *client, CURLcode code, struct error
 				 strerror(client->socket_errno));
 	if (code == CURLE_WRITE_ERROR)
 		return error_set(error, -EFBIG,
-				 "the answer is over %d MiB, the most that top reads. Serve fewer series: "
+				 "the answer is over %d MiB, the most that pmuctl reads. Serve fewer series: "
 				 "lower --cgroups.max, or leave out --cgroups.detail=all or --per-cpu=all.",
 				 EXPOSITION_MAX_BYTES >> 20);
 	if (length && detail[length - 1] == '.')
@@ -227,7 +231,7 @@ static int transfer_fault(struct top_client *client, CURLcode code, struct error
 			 remedy(client, code));
 }
 
-static int status_fault(const struct top_client *client, long status, struct error *error)
+static int status_fault(const struct scrape_client *client, long status, struct error *error)
 {
 	const char *body = buf_text(&client->body);
 	int first_line = *body == '<' ? 0 : (int)MIN(strcspn(body, "\r\n"), 120);
@@ -240,7 +244,7 @@ static int status_fault(const struct top_client *client, long status, struct err
 			 first_line, body);
 }
 
-static int read_answer(const struct top_client *client, struct exposition **out, struct error *error)
+static int read_answer(const struct scrape_client *client, struct exposition **out, struct error *error)
 {
 	CLEANUP(exposition_freep) struct exposition *scrape = NULL;
 	struct error fault;
@@ -251,13 +255,13 @@ static int read_answer(const struct top_client *client, struct exposition **out,
 		return status_fault(client, status, error);
 	if (exposition_parse(buf_text(&client->body), client->body.length, &scrape, &fault) < 0)
 		return error_set(error, -EINVAL, "%s. " NOT_THE_EXPORTER, fault.message);
-	if (!summary_accepts(scrape))
+	if (!exposition_is_ours(scrape))
 		return error_set(error, -EINVAL, "these are another program's metrics. " NOT_THE_EXPORTER);
 	*out = TAKE_PTR(scrape);
 	return 0;
 }
 
-int client_finish(struct top_client *client, struct exposition **scrape, struct error *error)
+int client_finish(struct scrape_client *client, struct exposition **scrape, struct error *error)
 {
 	int count;
 	CURLMcode progress = curl_multi_perform(client->multi, &count);
@@ -272,7 +276,7 @@ int client_finish(struct top_client *client, struct exposition **scrape, struct 
 	return code == CURLE_OK ? read_answer(client, scrape, error) : transfer_fault(client, code, error);
 }
 
-int client_scrape(struct top_client *client, struct exposition **scrape, struct error *error)
+int client_scrape(struct scrape_client *client, struct exposition **scrape, struct error *error)
 {
 	int r;
 
@@ -280,4 +284,43 @@ int client_scrape(struct top_client *client, struct exposition **scrape, struct 
 	while ((r = client_finish(client, scrape, error)) == -EAGAIN)
 		client_wait(client, NULL, 0, 1000);
 	return r;
+}
+
+static void point_to(struct scrape_client *client, CURLU *url)
+{
+	CLEANUP(curl_freep) char *whole = url_part(url, CURLUPART_URL);
+
+	curl_easy_setopt(client->easy, CURLOPT_URL, whole);
+}
+
+int client_get(struct scrape_client *client, const char *route, const struct strings *parameters,
+	       const char **text, struct error *error)
+{
+	CLEANUP(curl_url_cleanupp) CURLU *url = curl_url_dup(client->url);
+	CLEANUP(curl_freep) char *base = url_part(url, CURLUPART_PATH);
+	/* The route stands beside /metrics, or below Prometheus's root. */
+	size_t kept = strlen(base);
+
+	while (kept > 0 && (client->is_prometheus ? base[kept - 1] == '/' : base[kept] != '/'))
+		kept--;
+
+	CLEANUP(freep) char *path = xasprintf("%.*s/%s", (int)kept, base, route);
+	long status = 0;
+
+	curl_url_set(url, CURLUPART_PATH, path, 0);
+	curl_url_set(url, CURLUPART_QUERY, NULL, 0);
+	for (size_t i = 0; parameters && i < parameters->count; i++)
+		curl_url_set(url, CURLUPART_QUERY, parameters->items[i], CURLU_APPENDQUERY | CURLU_URLENCODE);
+	point_to(client, url);
+	buf_clear(&client->body);
+	client->detail[0] = '\0';
+
+	CURLcode code = curl_easy_perform(client->easy);
+
+	point_to(client, client->url);
+	curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
+	*text = buf_text(&client->body);
+	return code != CURLE_OK ? transfer_fault(client, code, error)
+	       : status != 200  ? status_fault(client, status, error)
+				: 0;
 }

@@ -1,6 +1,8 @@
 /* Reads Prometheus's text format, and keeps the series and labels that `pmuctl top` shows. */
 #pragma once
 
+#include <stdbool.h>
+
 #include <stddef.h>
 
 #include "base/error.h"
@@ -11,7 +13,10 @@ enum { EXPOSITION_MAX_BYTES = 32 << 20, EXPOSITION_MAX_SERIES = 250000 };
 struct series {
 	const char *name;
 	const char *cgroup, *namespace, *pod, *container, *workload, *pmu, *core, *cpu, *event, *events,
-		*metric, *platform;
+		*metric;
+
+	/* Of the _info families. No key has them. */
+	const char *platform, *model, *midr, *virtualized, *release, *page_size, *sha256, *unit, *help;
 	double value;
 };
 
@@ -27,8 +32,17 @@ int exposition_parse(const char *text, size_t length, struct exposition **out, s
 void exposition_free(struct exposition *exposition);
 DEFINE_CLEANUP(struct exposition *, exposition_free)
 
+/* NULL if it is absent, or if `exposition` is NULL. */
+const struct series *exposition_find(const struct exposition *exposition, const struct series *key);
+
 /* NAN if it is absent, or if `exposition` is NULL. */
 double exposition_value(const struct exposition *exposition, const struct series *key);
+
+/* The same for a series without labels. */
+double exposition_single(const struct exposition *exposition, const char *name);
+
+/* Whether it comes from pmu-exporter. */
+bool exposition_is_ours(const struct exposition *exposition);
 
 /* The first series of that name, and the one after `series`. NULL at the end. */
 const struct series *exposition_first(const struct exposition *exposition, const char *name);

@@ -1,4 +1,4 @@
-#include "pmuctl/top/exposition.h"
+#include "scrape/exposition.h"
 
 #include <math.h>
 
@@ -16,9 +16,13 @@ static const struct {
 	{                                                                                                    \
 #label, offsetof(struct series, label)                                                       \
 	}
-	KEPT(cgroup), KEPT(namespace), KEPT(pod),   KEPT(container), KEPT(workload), KEPT(pmu),
-	KEPT(core),   KEPT(cpu),       KEPT(event), KEPT(events),    KEPT(metric),   KEPT(platform),
+	KEPT(cgroup),  KEPT(namespace), KEPT(pod),    KEPT(container), KEPT(workload),
+	KEPT(pmu),     KEPT(core),      KEPT(cpu),    KEPT(event),     KEPT(events),
+	KEPT(metric),  KEPT(platform),  KEPT(model),  KEPT(midr),      KEPT(virtualized),
+	KEPT(release), KEPT(page_size), KEPT(sha256), KEPT(unit),      KEPT(help),
 };
+
+enum { KEY_LABELS = 11 }; /* the first of those */
 
 static const char *label_of(const struct series *series, size_t label)
 {
@@ -31,7 +35,7 @@ static int compare_series(const void *a, const void *b)
 {
 	int order = strcmp(((const struct series *)a)->name, ((const struct series *)b)->name);
 
-	for (size_t i = 0; order == 0 && i < ARRAY_SIZE(labels); i++)
+	for (size_t i = 0; order == 0 && i < KEY_LABELS; i++)
 		order = strcmp(label_of(a, i), label_of(b, i));
 	return order;
 }
@@ -171,11 +175,28 @@ static const struct series *lower_bound(const struct exposition *exposition, con
 	return low < exposition->count ? &exposition->series[low] : NULL;
 }
 
-double exposition_value(const struct exposition *exposition, const struct series *key)
+const struct series *exposition_find(const struct exposition *exposition, const struct series *key)
 {
 	const struct series *found = exposition ? lower_bound(exposition, key) : NULL;
 
-	return found && compare_series(found, key) == 0 ? found->value : NAN;
+	return found && compare_series(found, key) == 0 ? found : NULL;
+}
+
+double exposition_value(const struct exposition *exposition, const struct series *key)
+{
+	const struct series *found = exposition_find(exposition, key);
+
+	return found ? found->value : NAN;
+}
+
+double exposition_single(const struct exposition *exposition, const char *name)
+{
+	return exposition_value(exposition, &(struct series){ .name = name });
+}
+
+bool exposition_is_ours(const struct exposition *exposition)
+{
+	return !isnan(exposition_single(exposition, "pmu_hardware_available"));
 }
 
 const struct series *exposition_first(const struct exposition *exposition, const char *name)

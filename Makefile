@@ -10,9 +10,9 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 DAEMON_PACKAGES := libmicrohttpd jansson libsystemd libisal yaml-0.1 libcrypt gnutls
-PMUCTL_PACKAGES := jansson zlib gnutls libplist-2.0 libelf libcurl libpng libzstd
+PMUCTL_PACKAGES := jansson zlib gnutls libplist-2.0 libelf libcurl libpng libzstd libdw libprotobuf-c
 DAEMON_LIBS = $(shell $(PKG_CONFIG) --libs $(DAEMON_PACKAGES)) -lm -ldl
-PMUCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(PMUCTL_PACKAGES)) -lm
+PMUCTL_LIBS = $(shell $(PKG_CONFIG) --libs $(PMUCTL_PACKAGES)) -liberty -lm
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPMU_VERSION='"$(VERSION)"'

@@ -35,6 +35,7 @@ install: $(PROGRAMS) manuals
 	install -D -m755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAMS)
 	@$(call install_filled,$(UNITDIR)/pmu-exporter.service,packaging/systemd/pmu-exporter.service)
 	@$(call install_filled,$(UNITDIR)/pmu-exporter.socket,packaging/systemd/pmu-exporter.socket)
+	@$(call install_filled,$(UNITDIR)/pmu-profile.service,packaging/systemd/pmu-profile.service)
 	@test -e "$(DESTDIR)$(SYSCONFDIR)/default/pmu-exporter" || \
 		$(call install_filled,$(SYSCONFDIR)/default/pmu-exporter,packaging/systemd/pmu-exporter.default)
 	@$(call install_data,$(PREFIX)/include,include/*.h)

@@ -4,3 +4,4 @@ DEFINES += -DCHART_JS='"$(CHART_JS)"'
 
 $(BUILD)/obj/src/heat/page.o: $(wildcard src/heat/viewer/*)
 $(BUILD)/obj/src/run/report.o: $(wildcard src/run/viewer/*) $(CHART_JS)
+$(BUILD)/obj/src/profile/flame_graph.o: $(wildcard src/profile/viewer/* src/run/viewer/*)

@@ -26,13 +26,13 @@ fi
 
 %preun
 if [ "$1" -eq 0 ]; then
-    systemctl --no-reload disable --now pmu-exporter.socket pmu-exporter.service >/dev/null 2>&1 || :
+    systemctl --no-reload disable --now pmu-exporter.socket pmu-exporter.service pmu-profile.service >/dev/null 2>&1 || :
 fi
 
 %postun
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
-    [ "$1" -eq 0 ] || systemctl try-restart pmu-exporter.service || :
+    [ "$1" -eq 0 ] || systemctl try-restart pmu-exporter.service pmu-profile.service || :
 fi
 
 %files

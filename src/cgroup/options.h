@@ -4,6 +4,7 @@
 
 #include "cgroup/glob.h"
 #include "cgroup/names.h"
+#include "cgroup/pods.h"
 
 enum { CGROUPS_DEFAULT_MAX = 500, CGROUPS_HIGHEST_MAX = 100000 };
 
@@ -26,5 +27,5 @@ static inline bool cgroups_are_wanted(const struct cgroup_options *options)
 
 #define CGROUP_DEFAULTS                                                                                      \
 	{                                                                                                    \
-		.max = CGROUPS_DEFAULT_MAX, .cpu_budget = 0.01, .container_logs = "/var/log/containers"      \
+		.max = CGROUPS_DEFAULT_MAX, .cpu_budget = 0.01, .container_logs = DEFAULT_CONTAINER_LOGS     \
 	}

@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 
+#define DEFAULT_CONTAINER_LOGS "/var/log/containers"
+
 /* Label values. */
 struct pod_names {
 	char *namespace, *pod, *container, *workload;

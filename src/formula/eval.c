@@ -157,6 +157,19 @@ struct formula *formula_divisor(const struct formula *formula)
 	}
 }
 
+void formula_add_divisors(const struct formula *formula, size_t **events, size_t *n_events)
+{
+	for (size_t i = 1; i < formula->n_steps; i++)
+		if (formula->steps[i].operation == OP_DIVIDE ||
+		    formula->steps[i].operation == OP_RATIO_OR_ZERO) {
+			size_t start = operand_start(formula, i - 1);
+			CLEANUP(formula_freep)
+			struct formula *divisor = formula_new(formula->steps + start, i - start);
+
+			formula_add_events(divisor, events, n_events);
+		}
+}
+
 /* The powers of counts and of seconds in a value. */
 struct powers {
 	int counts, seconds;

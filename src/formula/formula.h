@@ -66,6 +66,12 @@ void formula_renumber(struct formula *formula, const size_t *numbers);
 /* The `b` of `a / b`, whatever constant factors surround it, as a new formula; or NULL. */
 struct formula *formula_divisor(const struct formula *formula);
 
+/* Adds the events that are in any divisor, as formula_add_events() does. */
+void formula_add_divisors(const struct formula *formula, size_t **events, size_t *n_events);
+
+/* As text that needs no constant or other metric. The caller frees it. */
+char *formula_print(const struct formula *formula, char *const *event_names);
+
 /* How the value grows with the interval over which the events were counted. */
 enum formula_dimension {
 	FORMULA_RATIO, /* not at all, and it is not a rate */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/keymap.h"
 #include "base/mem.h"
 #include "base/parse.h"
 #include "host/process.h"
@@ -11,7 +12,10 @@
 /* PERF_FORMAT_LOST, of Linux 6.0. A LOST record needs room in the ring, so the last losses never get one. */
 #define READ_LOST (1U << 4)
 
-#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+#define USUAL_INTERVAL_NS (20 * NS_PER_MS)
+
+/* A record may appear in its ring this long after its time, if a hypervisor stops the CPU that writes it. */
+#define REORDERING_NS (100 * NS_PER_MS)
 
 struct sample_stream {
 	const struct stream_request *request;
@@ -21,6 +25,13 @@ struct sample_stream {
 	size_t n_rings;
 	int *fds;
 	size_t n_fds;
+	struct keymap ids; /* with several events, numbered as `fds` */
+	size_t *event_of_id, n_ids;
+
+	sample_fn *take;
+	void *context;
+	int64_t played_ns;
+	uint64_t n_lost_before;
 
 	/* What the kernel turned out to refuse. */
 	bool without_kernel, without_lost_count;
@@ -36,26 +47,39 @@ void sample_stream_free(struct sample_stream *stream)
 		perf_close(stream->fds[i]);
 	free(stream->rings);
 	free(stream->fds);
+	keymap_release(&stream->ids);
+	free(stream->event_of_id);
 	tape_release(&stream->tape);
 	symbolizer_free(stream->symbolizer);
 	free(stream);
 }
 
-static struct perf_event_attr sampling_attr(const struct sample_stream *stream, struct perf_event_attr attr)
+/* Where one event is to be opened. */
+struct event_site {
+	size_t event, thread;
+	int cpu, leader_fd;
+};
+
+static struct perf_event_attr sampling_attr(const struct sample_stream *stream, struct perf_event_attr attr,
+					    const struct event_site *site)
 {
 	const struct stream_request *request = stream->request;
 
 	attr.size = sizeof(attr);
 	attr.freq = !request->period;
 	attr.sample_period = request->period ? request->period : request->frequency;
-	attr.sample_type = TAPE_SAMPLE_TYPE & ~(uint64_t)(request->period ? PERF_SAMPLE_PERIOD : 0);
+	attr.sample_type = stream->tape.sample_type;
+	attr.sample_regs_user = request->registers;
+	attr.sample_stack_user = request->stack_size;
 	attr.read_format = stream->without_lost_count ? 0 : READ_LOST;
-	attr.disabled = 1;
+	attr.disabled = site->leader_fd < 0;
 	/* Ahead of the daemon, which leaves no counter of a small PMU. */
-	attr.pinned = attr.type != PERF_TYPE_SOFTWARE;
+	attr.pinned = attr.type != PERF_TYPE_SOFTWARE && site->leader_fd < 0;
 	attr.exclude_kernel |= stream->without_kernel;
 	attr.exclude_hv |= stream->without_kernel;
-	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = 1;
+	attr.exclude_idle = request->without_idle && attr.type == PERF_TYPE_SOFTWARE;
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = site->event == 0;
+	attr.sample_id_all = 1;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	attr.watermark = 1;
@@ -64,15 +88,19 @@ static struct perf_event_attr sampling_attr(const struct sample_stream *stream, 
 }
 
 /* Asks for less until the kernel agrees. */
-static int open_event(struct sample_stream *stream, const struct perf_event_attr *event, size_t thread,
-		      int cpu)
+static int open_event(struct sample_stream *stream, const struct perf_event_attr *event,
+		      const struct event_site *site)
 {
 	for (;;) {
-		struct perf_event_attr attr = sampling_attr(stream, *event);
-		int fd = target_open(stream->request->target, thread, &attr, cpu, -1);
+		struct perf_event_attr attr = sampling_attr(stream, *event, site);
+		int fd =
+			target_open(stream->request->target, site->thread, &attr, site->cpu, site->leader_fd);
+		bool may_be_old = fd == -EINVAL && !stream->n_fds;
 
-		if (fd == -EINVAL && !stream->without_lost_count)
+		if (may_be_old && !stream->without_lost_count)
 			stream->without_lost_count = true;
+		else if (may_be_old && attr.sample_type & PERF_SAMPLE_CGROUP)
+			stream->tape.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 		else if (fd == -EACCES && !attr.exclude_kernel && !attr.exclude_user)
 			stream->without_kernel = true;
 		else
@@ -99,52 +127,84 @@ static int explain_open_error(const struct stream_request *request, int code, st
 	return target_explain(request->target, code, error);
 }
 
-static int open_cpu(struct sample_stream *stream, const struct perf_event_attr *event, int cpu,
-		    struct error *error)
+static int add_event(struct sample_stream *stream, int fd, const struct event_site *site, int *ring_fd,
+		     struct error *error)
 {
-	const struct target *target = stream->request->target;
-	int ring_fd = -1;
+	uint64_t id;
+	int r;
 
-	for (size_t i = 0; i < target->n_threads; i++) {
-		int fd = open_event(stream, event, i, cpu), r;
-
-		if (target_can_skip(target, i, fd))
-			continue;
-		if (fd < 0)
-			return explain_open_error(stream->request, fd, error);
-		*ARRAY_APPEND(stream->fds, stream->n_fds) = fd;
-		if (ring_fd >= 0) {
-			r = perf_set_output(fd, ring_fd);
-		} else {
-			r = ring_map(ARRAY_APPEND(stream->rings, stream->n_rings), fd,
-				     stream->request->ring_size);
-			ring_fd = fd;
-		}
-		if (r < 0)
-			return error_set(error, r,
-					 "cannot set up the buffer of CPU %d: %s. Lower --buffer, or raise "
-					 "kernel.perf_event_mlock_kb or 'ulimit -l'.",
-					 cpu, strerror(-r));
+	*ARRAY_APPEND(stream->fds, stream->n_fds) = fd;
+	if (stream->tape.sample_type & PERF_SAMPLE_IDENTIFIER && perf_get_id(fd, &id) == 0) {
+		keymap_number(&stream->ids, id, 0);
+		*ARRAY_APPEND(stream->event_of_id, stream->n_ids) = site->event;
 	}
+	if (*ring_fd >= 0) {
+		r = perf_set_output(fd, *ring_fd);
+	} else {
+		r = ring_map(ARRAY_APPEND(stream->rings, stream->n_rings), fd, stream->request->ring_size);
+		*ring_fd = fd;
+	}
+	if (r < 0)
+		return error_set(error, r,
+				 "cannot set up the buffer of CPU %d: %s. Lower --buffer, or raise "
+				 "kernel.perf_event_mlock_kb or 'ulimit -l'.",
+				 site->cpu, strerror(-r));
 	return 0;
 }
 
-static int open_all(struct sample_stream *stream, const struct sampled_event *event, struct error *error)
+static int open_thread(struct sample_stream *stream, const struct sampled_event *events, size_t n_events,
+		       struct event_site site, int *ring_fd, struct error *error)
 {
-	for (const struct sampled_event_part *part = event->parts; part < event->parts + event->n_parts;
-	     part++) {
-		int r = host_reserve_descriptors(
-			stream->request->target->n_threads * (size_t)cpulist_count(&part->cpus), error);
+	int group_fd = -1, r = 0;
 
-		cpulist_foreach(cpu, &part->cpus)
-			if (r >= 0)
-				r = open_cpu(stream, &part->attr, cpu, error);
-		if (r < 0)
-			return r;
+	for (; r == 0 && site.event < n_events; site.event++) {
+		const struct perf_event_attr *attr = sampled_event_on(&events[site.event], site.cpu);
+
+		if (!attr)
+			continue;
+		site.leader_fd = attr->type == PERF_TYPE_SOFTWARE ? -1 : group_fd;
+
+		int fd = open_event(stream, attr, &site);
+
+		if (target_can_skip(stream->request->target, site.thread, fd))
+			return 0;
+		if (fd == -EINVAL && site.leader_fd >= 0)
+			return error_set(
+				error, -ENOSPC,
+				"the counters of CPU %d hold only %zu of these %zu events. Record fewer "
+				"at a time.",
+				site.cpu, site.event, n_events);
+		if (fd < 0)
+			return explain_open_error(stream->request, fd, error);
+		if (attr->type != PERF_TYPE_SOFTWARE && group_fd < 0)
+			group_fd = fd;
+		r = add_event(stream, fd, &site, ring_fd, error);
 	}
-	if (!stream->n_fds)
-		return error_set(error, -ESRCH, "process %d has ended.", (int)stream->request->target->pid);
-	return 0;
+	return r;
+}
+
+static int open_all(struct sample_stream *stream, const struct sampled_event *events, size_t n_events,
+		    struct error *error)
+{
+	const struct target *target = stream->request->target;
+	struct cpulist cpus = { 0 };
+
+	for (size_t i = 0; i < events->n_parts; i++)
+		cpulist_foreach(cpu, &events->parts[i].cpus)
+			cpulist_add(&cpus, cpu);
+
+	int r = host_reserve_descriptors(n_events * target->n_threads * (size_t)cpulist_count(&cpus), error);
+
+	cpulist_foreach(cpu, &cpus) {
+		int ring_fd = -1;
+
+		for (size_t i = 0; r >= 0 && i < target->n_threads; i++)
+			r = open_thread(stream, events, n_events,
+					(struct event_site){ .thread = i, .cpu = cpu }, &ring_fd, error);
+	}
+	if (r >= 0 && !stream->n_fds)
+		return error_set(error, -ESRCH, "process %d has ended.", (int)target->pid);
+	return MIN(r, 0);
 }
 
 /* The kernel tells only of what is mapped from now on. */
@@ -175,17 +235,25 @@ static int start_sampling(struct sample_stream *stream, struct error *error)
 	return 0;
 }
 
-int sample_stream_open(const struct stream_request *request, const struct sampled_event *event,
-		       struct sample_stream **out, struct error *error)
+int sample_stream_open(const struct stream_request *request, const struct sampled_event *events,
+		       size_t n_events, struct sample_stream **out, struct error *error)
 {
 	CLEANUP(sample_stream_freep) struct sample_stream *stream = xcalloc(1, sizeof(*stream));
 
 	stream->request = request;
 	stream->symbolizer = symbolizer_new(request->target->host);
-	symbolizer_check_inodes(stream->symbolizer);
-	stream->tape.fixed_period = request->period;
+	symbolizer_go_live(stream->symbolizer, request->target->kind == TARGET_COMMAND);
+	/* With PERF_SAMPLE_PERIOD, a software event takes a sample each time, whatever its fixed period. */
+	stream->tape = (struct tape){
+		.symbolizer = stream->symbolizer,
+		.sample_type = TAPE_SAMPLE_TYPE | request->sample_type |
+			       (request->period ? 0 : PERF_SAMPLE_PERIOD) |
+			       (n_events > 1 ? PERF_SAMPLE_IDENTIFIER : 0),
+		.n_registers = (size_t)__builtin_popcountll(request->registers),
+		.fixed_period = request->period,
+	};
 
-	int r = open_all(stream, event, error);
+	int r = open_all(stream, events, n_events, error);
 
 	if (r == 0 && request->target->kind != TARGET_COMMAND)
 		r = start_sampling(stream, error);
@@ -195,23 +263,47 @@ int sample_stream_open(const struct stream_request *request, const struct sample
 	return 0;
 }
 
-static bool drain(void *context)
+static void drain(struct sample_stream *stream)
 {
-	struct sample_stream *stream = context;
-
 	for (size_t i = 0; i < stream->n_rings; i++)
 		ring_drain(&stream->rings[i], tape_add, &stream->tape);
+}
+
+static bool drain_and_play(void *context)
+{
+	struct sample_stream *stream = context;
+	int64_t settled_ns = perf_now_ns() - REORDERING_NS;
+
+	drain(stream);
+	if (stream->take && settled_ns >= stream->played_ns + REORDERING_NS) {
+		tape_play(&stream->tape, (uint64_t)settled_ns, stream->take, stream->context);
+		stream->played_ns = settled_ns;
+	}
 	return true;
 }
 
-void sample_stream_run(struct sample_stream *stream, struct child *child, int64_t duration_ns)
+void sample_stream_run(struct sample_stream *stream, struct child *child, int64_t duration_ns,
+		       sample_fn *take, void *context)
 {
+	stream->take = take;
+	stream->context = context;
 	target_follow(stream->request->target,
-		      &(struct target_wait){ child, stream->fds, stream->n_fds, LONGEST_SLEEP_NS, duration_ns,
-					     drain, stream });
+		      &(struct target_wait){ child, stream->fds, stream->n_fds,
+					     stream->request->interval_ns ?: USUAL_INTERVAL_NS, duration_ns,
+					     drain_and_play, stream });
+}
+
+void sample_stream_stop(struct sample_stream *stream)
+{
 	for (size_t i = 0; i < stream->n_fds; i++)
 		perf_disable(stream->fds[i]);
 	drain(stream);
+}
+
+void sample_stream_play(struct sample_stream *stream, sample_fn *take, void *context)
+{
+	drain(stream);
+	tape_play(&stream->tape, UINT64_MAX, take, context);
 }
 
 struct symbolizer *sample_stream_symbolizer(const struct sample_stream *stream)
@@ -219,37 +311,52 @@ struct symbolizer *sample_stream_symbolizer(const struct sample_stream *stream)
 	return stream->symbolizer;
 }
 
-static uint64_t count_lost(const struct sample_stream *stream)
+size_t sample_stream_event_of(const struct sample_stream *stream, const struct tape_sample *sample)
 {
-	uint64_t total = 0, values[2];
+	long number = keymap_find(&stream->ids, sample->id, 0);
 
-	for (size_t i = 0; !stream->without_lost_count && i < stream->n_fds; i++)
-		if (perf_read(stream->fds[i], values, sizeof(values)) == sizeof(values))
-			total += values[1];
-	return MAX(total, stream->tape.n_lost);
+	return number < 0 ? 0 : stream->event_of_id[number];
 }
 
-int sample_stream_play(struct sample_stream *stream, sample_fn *take, void *context, uint64_t *n_lost,
-		       struct strings *warnings, struct error *error)
+int sample_stream_check(const struct sample_stream *stream, struct error *error)
 {
+	if (stream->tape.n_samples)
+		return 0;
+	return error_set(error, -ENODATA,
+			 "no samples: the program was idle or too brief, or the event did not occur. "
+			 "Record for longer, or raise --frequency.");
+}
+
+uint64_t sample_stream_gaps(struct sample_stream *stream, struct strings *warnings)
+{
+	uint64_t counted = 0, n_lost = stream->n_lost_before;
+	bool was_evicted = false;
+
+	for (size_t i = 0; i < stream->n_fds; i++) {
+		uint64_t values[2];
+		ssize_t size = perf_read(stream->fds[i], values, sizeof(values));
+
+		counted += size == sizeof(values) ? values[1] : 0;
+		was_evicted |= size == 0; /* a pinned group that found no room */
+	}
+	stream->n_lost_before = MAX(MAX(counted, stream->tape.n_lost), n_lost);
+	n_lost = stream->n_lost_before - n_lost;
 	if (stream->without_kernel)
 		strings_add(warnings, "time in the kernel is left out. To include it, run as root or set "
 				      "kernel.perf_event_paranoid to 1.");
-	if (!stream->tape.n_samples)
-		return error_set(error, -ENODATA,
-				 "no samples: the program was idle or too brief, or the event did not occur. "
-				 "Record for longer, or raise --frequency.");
-	tape_play(&stream->tape, stream->symbolizer, take, context);
-	*n_lost = count_lost(stream);
-	if (*n_lost)
+	if (was_evicted)
+		strings_add(warnings, "another program holds counters, so some CPUs took no samples. 'pmuctl "
+				      "doctor' names it.");
+	if (n_lost)
 		strings_addf(warnings,
 			     "%" PRIu64 " samples were lost, so the recording has gaps. Raise --buffer, or "
 			     "sample less often.",
-			     *n_lost);
+			     n_lost);
 	if (stream->tape.n_throttles)
 		strings_addf(warnings,
 			     "the kernel paused the sampling %" PRIu64
 			     " times, so the recording has gaps. Sample less often.",
 			     stream->tape.n_throttles);
-	return 0;
+	stream->tape.n_throttles = 0;
+	return n_lost;
 }

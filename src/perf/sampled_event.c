@@ -25,7 +25,15 @@ void sampled_event_release(struct sampled_event *event)
 	*event = (struct sampled_event){ 0 };
 }
 
-static char *table_spelling(const char *name)
+const struct perf_event_attr *sampled_event_on(const struct sampled_event *event, int cpu)
+{
+	for (size_t i = 0; i < event->n_parts; i++)
+		if (cpulist_has(&event->parts[i].cpus, cpu))
+			return &event->parts[i].attr;
+	return NULL;
+}
+
+char *sampled_event_spelling(const char *name)
 {
 	char *spelling = text_lower(xstrdup(name));
 
@@ -89,7 +97,7 @@ int sampled_event_find(const struct topology *topology, const struct config *con
 {
 	int r = 0;
 
-	event->unit = event->name = table_spelling(name);
+	event->unit = event->name = sampled_event_spelling(name);
 	for (size_t i = 0; i < ARRAY_SIZE(software_events); i++)
 		if (text_equal(event->name, software_events[i].name)) {
 			*ARRAY_APPEND(event->parts, event->n_parts) =

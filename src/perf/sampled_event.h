@@ -24,3 +24,15 @@ struct sampled_event {
 int sampled_event_find(const struct topology *topology, const struct config *config, const char *name,
 		       struct sampled_event *event, struct error *error);
 void sampled_event_release(struct sampled_event *event);
+
+/* NULL on a CPU that does not have it. */
+const struct perf_event_attr *sampled_event_on(const struct sampled_event *event, int cpu);
+
+/* Whether that fault of finding or opening cycles means that there is no PMU, or that it has no interrupt. */
+static inline bool needs_clock_instead(int code)
+{
+	return code == -ENODEV || code == -ENOENT || code == -EOPNOTSUPP;
+}
+
+/* A name as the tables have it. The caller frees it. */
+char *sampled_event_spelling(const char *name);

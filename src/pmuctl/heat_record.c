@@ -54,7 +54,7 @@ static int open_named_event(struct heat_recording *session, const struct topolog
 
 	int r = sampled_event_find(topology, config, name, &session->event, error);
 
-	return r < 0 ? r : sample_stream_open(&session->request, &session->event, &session->stream, error);
+	return r < 0 ? r : sample_stream_open(&session->request, &session->event, 1, &session->stream, error);
 }
 
 static int open_events(struct heat_recording *session, struct error *error)
@@ -71,8 +71,7 @@ static int open_events(struct heat_recording *session, struct error *error)
 	r = open_named_event(session, topology, config, options->event ? options->event : EVENT_CYCLES,
 			     error);
 
-	/* There is no PMU, or it has no interrupt. */
-	if (!options->event && (r == -ENODEV || r == -ENOENT || r == -EOPNOTSUPP))
+	if (!options->event && needs_clock_instead(r))
 		r = open_named_event(session, topology, config, CLOCK_EVENT, error);
 	return r;
 }
@@ -140,11 +139,13 @@ static int make_trace(struct heat_recording *session, struct error *error)
 	CLEANUP(heat_collector_release)
 	struct heat_collector collector = { .trace = trace,
 					    .symbolizer = sample_stream_symbolizer(session->stream) };
-	int r = sample_stream_play(session->stream, take_sample, &collector, &trace->n_lost,
-				   &session->warnings, error);
+	int r = sample_stream_check(session->stream, error);
 
+	trace->n_lost = sample_stream_gaps(session->stream, &session->warnings);
 	if (r < 0)
 		return r;
+	/* Only now has a JIT written the names of all of its code. */
+	sample_stream_play(session->stream, take_sample, &collector);
 	heat_collector_finish(&collector);
 	trace->t0_unix_ms = to_unix_ms(trace->t0_seconds);
 	return 0;
@@ -159,7 +160,8 @@ static int record(const struct heat_record_options *options)
 	int r = start(&session, &error);
 
 	if (r == 0) {
-		sample_stream_run(session.stream, &session.child, options->duration_ns);
+		sample_stream_run(session.stream, &session.child, options->duration_ns, NULL, NULL);
+		sample_stream_stop(session.stream);
 		r = make_trace(&session, &error);
 	}
 	if (r == 0) {

@@ -4,6 +4,7 @@
 #include "base/flags.h"
 #include "base/log.h"
 #include "pmuctl/command.h"
+#include "spe/branches.h"
 #include "spe/period.h"
 #include "spe/profile.h"
 #include "table/cores.h"
@@ -18,6 +19,7 @@ struct report {
 	enum spe_encoding encoding;
 	struct spe_profile profile;
 	struct spe_series series;
+	struct spe_branches branches;
 	struct buf out;
 };
 
@@ -44,6 +46,13 @@ static void add_to_series(void *context, const struct spe_sample *sample)
 
 	spe_series_add(&report->series, sample->record, encoding_for(report, sample),
 		       (uint32_t)report->period ?: sample->period ?: 1);
+}
+
+static void add_to_branches(void *context, const struct spe_sample *sample)
+{
+	struct report *report = context;
+
+	spe_branches_add(&report->branches, sample);
 }
 
 static void print(struct buf *out)
@@ -98,6 +107,7 @@ static void warn_of_losses(const char *path, const struct spe_file_summary *file
 static void report_release(struct report *report)
 {
 	spe_profile_release(&report->profile);
+	spe_branches_release(&report->branches);
 	symbolizer_free(report->profile.hotspots.symbolizer);
 	buf_release(&report->out);
 }
@@ -106,9 +116,10 @@ static int run(struct report *report, const char *path)
 {
 	struct spe_profile *profile = &report->profile;
 	struct spe_reading reading = {
-		.on_sample = report->records      ? print_sample
-			     : report->prometheus ? add_to_series
-						  : add_to_profile,
+		.on_sample = report->records            ? print_sample
+			     : report->prometheus       ? add_to_series
+			     : report->branches.program ? add_to_branches
+							: add_to_profile,
 		.context = report,
 		.symbolizer = report->prometheus ? NULL : symbolizer_new(&report->host),
 		.host = &report->host,
@@ -116,14 +127,22 @@ static int run(struct report *report, const char *path)
 	};
 	struct error error;
 
-	profile->hotspots.symbolizer = reading.symbolizer;
+	profile->hotspots.symbolizer = report->branches.symbolizer = reading.symbolizer;
 	if (spe_read_file(path, &reading, &profile->file, &error) < 0) {
 		log_error("%s", error.message);
 		return EXIT_FAILURE;
 	}
 	profile->file.period = (uint32_t)report->period ?: profile->file.period;
 	hotspots_sort(&profile->hotspots);
-	if (report->prometheus)
+	if (report->branches.program && !report->branches.count) {
+		log_error(
+			"%s: has no branches of %s. Record with branches, and keep the program where it ran.",
+			path, report->branches.program);
+		return EXIT_FAILURE;
+	}
+	if (report->branches.program)
+		spe_branches_write(&report->branches, &report->out);
+	else if (report->prometheus)
 		write_series(report);
 	else if (!report->records)
 		(report->json ? spe_profile_write_json : spe_profile_write_text)(
@@ -138,12 +157,14 @@ static int run(struct report *report, const char *path)
 static int spe_report_command(int argc, char **argv)
 {
 	CLEANUP(report_release) struct report report = { .host = HOST_INIT, .top = 20 };
-	const char *cpu = NULL;
+	const char *cpu = NULL, *program = NULL;
 	const struct flag flags[] = {
 		{ "json", 0, FLAG_SWITCH, &report.json, NULL, "Print the report as JSON." },
 		{ "prometheus", 0, FLAG_SWITCH, &report.prometheus, NULL,
 		  "Print the series that pmu-exporter --spe would serve for these records." },
 		{ "records", 0, FLAG_SWITCH, &report.records, NULL, "Print each record as a line of JSON." },
+		{ "bolt", 0, FLAG_TEXT, &program, "PROGRAM",
+		  "Print that program's branches, for 'perf2bolt --pa'." },
 		{ "top", 'n', FLAG_NUMBER, &report.top, "N", "How many instructions to list (default 20)." },
 		{ "cpu", 0, FLAG_TEXT, &cpu, "NAME|MIDR",
 		  "The core that made the records, which names the data sources (default: the file's)." },
@@ -172,6 +193,9 @@ static int spe_report_command(int argc, char **argv)
 		return usage_error(&usage, "give one file, not %zu", operands.count);
 	if (report.prometheus && (report.json || report.records))
 		return usage_error(&usage, "--prometheus excludes --json and --records");
+	if (program && (report.prometheus || report.json || report.records))
+		return usage_error(&usage, "--bolt excludes --prometheus, --json and --records");
+	report.branches.program = program ? basename(program) : NULL;
 	if (report.period > UINT32_MAX)
 		return usage_error(&usage, "--period is at most %" PRIu32, SPE_LONGEST_PERIOD);
 	if (cpu && core_parse(cpu, &core, &error) < 0)

@@ -93,7 +93,9 @@ static uint32_t resolve(struct hotspots *hotspots, pid_t pid, uint64_t address)
 	/* The symbolizer remembers each pid that it is asked about, and a damaged file has any. */
 	struct location location =
 		symbolizer_resolve(hotspots->symbolizer, pid >= 0 && pid < PID_LIMIT ? pid : -1, address);
-	struct hotspot key = { location.module, location.name, address - location.start, .address = address };
+	struct hotspot key = { location.module,          location.name,
+			       address - location.start, .address = address,
+			       .file = location.file,    .linked_address = address - location.bias };
 
 	if (hotspots->count == CAPACITY && !*find_slot(hotspots, &key))
 		purge(hotspots);
@@ -162,4 +164,13 @@ void hotspots_release(struct hotspots *hotspots)
 	free(hotspots->items);
 	free(hotspots->slots);
 	free(hotspots->memos);
+}
+
+char *hotspot_source_line(const struct hotspot *spot)
+{
+	struct source_frame frames[MOST_SOURCE_FRAMES];
+
+	if (!spot->file || !module_source_frames(spot->file, spot->linked_address, frames) || !frames->file)
+		return NULL;
+	return xasprintf("%s:%d", frames->file, frames->line);
 }

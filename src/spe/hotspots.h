@@ -10,6 +10,8 @@ struct hotspot {
 	const char *module, *symbol; /* the symbolizer's; either may be NULL */
 	uint64_t offset;             /* in the symbol; without one, the address */
 	uint64_t address;            /* in the first process that ran it */
+	struct module *file;         /* that has the symbol, or NULL */
+	uint64_t linked_address;
 	uint64_t records, latency_sum;
 	uint16_t latency_max;
 	uint8_t operation;
@@ -30,4 +32,7 @@ void hotspots_add(struct hotspots *hotspots, const struct spe_sample *sample);
 
 /* Puts the longest waits first. Nothing may be added afterwards. */
 void hotspots_sort(struct hotspots *hotspots);
+
+/* FILE:LINE, by DWARF, for the caller to free; or NULL. */
+char *hotspot_source_line(const struct hotspot *spot);
 void hotspots_release(struct hotspots *hotspots);

@@ -87,13 +87,14 @@ static json_t *hotspots_json(const struct hotspots *hotspots, size_t top)
 
 	for (size_t i = 0; i < MIN(top, hotspots->count); i++) {
 		const struct hotspot *spot = &hotspots->items[i];
+		CLEANUP(freep) char *line = hotspot_source_line(spot);
 
 		json_array_append_new(list,
-				      json_pack("{so so so so ss so so so}", "address", hex(spot->address),
+				      json_pack("{so so so so so ss so so so}", "address", hex(spot->address),
 						"symbol", text_or_null(spot->symbol), "offset",
 						spot->symbol ? count(spot->offset) : json_null(), "module",
-						text_or_null(spot->module), "operation",
-						spe_operation_names[spot->operation], "records",
+						text_or_null(spot->module), "line", text_or_null(line),
+						"operation", spe_operation_names[spot->operation], "records",
 						count(spot->records), "latency_sum", count(spot->latency_sum),
 						"latency_max", count(spot->latency_max)));
 	}

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/mem.h"
 #include "spe/profile.h"
 
 static double percent(uint64_t part, uint64_t whole)
@@ -106,6 +107,13 @@ static void write_hotspots(const struct spe_profile *profile, size_t top, struct
 			buf_add_text(out, " (");
 			text_add_printable(out, basename(spot->module));
 			buf_add_char(out, ')');
+		}
+
+		CLEANUP(freep) char *line = hotspot_source_line(spot);
+
+		if (line) {
+			buf_add_char(out, ' ');
+			text_add_printable(out, basename(line));
 		}
 		buf_add_char(out, '\n');
 	}

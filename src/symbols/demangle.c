@@ -1,33 +1,16 @@
 #include "symbols/demangle.h"
 
-#include <dlfcn.h>
+#include <libiberty/demangle.h>
 #include <stdlib.h>
-
-#include "base/text.h"
-
-typedef char *demangler(const char *name, char *buffer, size_t *length, int *status);
-
-/* Loaded on demand: a host that runs C++ programs has the library, and no other needs it. */
-static demangler *find_demangler(void)
-{
-	static demangler *function;
-	static bool tried;
-
-	if (!tried) {
-		void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-
-		tried = true;
-		if (library)
-			function = (demangler *)dlsym(library, "__cxa_demangle");
-	}
-	return function;
-}
+#include <string.h>
 
 void demangle(char **name)
 {
-	demangler *function = text_after(*name, "_Z") ? find_demangler() : NULL;
-	int status;
-	char *plain = function ? function(*name, NULL, NULL, &status) : NULL;
+	if (strncmp(*name, "_Z", 2) != 0 && strncmp(*name, "_R", 2) != 0)
+		return;
+
+	/* Rust first: its older names are valid C++ too, and would keep their hash. */
+	char *plain = rust_demangle(*name, DMGL_PARAMS) ?: cplus_demangle_v3(*name, DMGL_PARAMS | DMGL_ANSI);
 
 	if (plain) {
 		free(*name);

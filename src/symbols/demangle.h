@@ -1,5 +1,5 @@
-/* C++ names as their authors wrote them. */
+/* C++ and Rust names as their authors wrote them. */
 #pragma once
 
-/* Replaces `*name`, from malloc(), if it is mangled and the host has the C++ runtime. */
+/* Replaces `*name`, from malloc(), if it is mangled. */
 void demangle(char **name);

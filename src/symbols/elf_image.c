@@ -1,5 +1,6 @@
 #include "symbols/elf_image.h"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 
 #define LARGEST_UNSIZED_FUNCTION 4096
+#define LONGEST_BUILD_ID 64
 
 struct elf_file {
 	int fd;
@@ -23,11 +25,17 @@ static void elf_file_close(struct elf_file *file)
 	closep(&file->fd);
 }
 
+static bool elf_file_begin(struct elf_file *file, int fd)
+{
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	return file->elf && gelf_getehdr(file->elf, &file->header);
+}
+
 static int elf_file_open(struct elf_file *file, const char *path, struct error *error)
 {
 	struct stat status;
 
-	/* A mapped file may be a device, and opening one can have effects. */
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_set(error, -ENOEXEC, "%s: is not a regular file. Give the program itself.",
 				 path);
@@ -40,9 +48,7 @@ static int elf_file_open(struct elf_file *file, const char *path, struct error *
 		return error_set(error, code, "%s: cannot be read: %s. Check the path and its permissions.",
 				 path, strerror(-code));
 	}
-	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+	if (!elf_file_begin(file, file->fd))
 		return error_set(error, -ENOEXEC, "%s: is not an ELF file. Give the program itself.", path);
 	return 0;
 }
@@ -103,52 +109,53 @@ static bool add_symbols(struct symtab *symtab, const struct elf_file *file, uint
 		bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
 		uint64_t thumb_bit = function && file->header.e_machine == EM_ARM;
 
-		if (function || ((type == STT_OBJECT || type == STT_NOTYPE) && symbol->st_size))
-			symtab_add(symtab, symbol->st_value & ~thumb_bit, symbol->st_size, cursor.name,
-				   rank_of(symbol, cursor.name));
+		if (!function && !((type == STT_OBJECT || type == STT_NOTYPE) && symbol->st_size))
+			continue;
+		symtab_add(symtab, symbol->st_value & ~thumb_bit, symbol->st_size, cursor.name,
+			   rank_of(symbol, cursor.name));
+		/* A version, as in memcpy@@GLIBC_2.14, is no part of the name. */
+		*strchrnul(symtab->symbols[symtab->n_symbols - 1].name + 1, '@') = '\0';
 	}
 	return symtab->n_symbols > 0;
 }
 
-static bool find_debug_path(Elf *elf, struct buf *path)
+static char *read_build_id(Elf *elf)
 {
-	GElf_Shdr header;
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	struct buf hex = { 0 };
 
-	for (Elf_Scn *section = NULL; (section = next_section(elf, section, SHT_NOTE, &header));) {
-		Elf_Data *data = elf_getdata(section, NULL);
-		size_t name_at, id_at;
-		GElf_Nhdr note;
-
-		if (!data || !gelf_getnote(data, 0, &note, &name_at, &id_at) ||
-		    note.n_type != NT_GNU_BUILD_ID)
-			continue;
-		buf_add_text(path, "/usr/lib/debug/.build-id/");
-		for (size_t i = 0; i < MIN(note.n_descsz, 64); i++)
-			buf_printf(path, "%02x%s", ((const uint8_t *)data->d_buf)[id_at + i], i ? "" : "/");
-		buf_add_text(path, ".debug");
-		return true;
-	}
-	return false;
+	for (ssize_t i = 0; i < MIN(size, LONGEST_BUILD_ID); i++)
+		buf_printf(&hex, "%02x", ((const uint8_t *)bytes)[i]);
+	return hex.data;
 }
 
-static bool add_debug_symbols(struct symtab *symtab, Elf *elf)
+int elf_open_debug_file(const char *build_id)
 {
-	CLEANUP(buf_release) struct buf path = { 0 };
-	CLEANUP(elf_file_close) struct elf_file debug = { .fd = -1 };
+	CLEANUP(freep)
+	char *path =
+		build_id ? xasprintf("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2) : NULL;
 
-	return find_debug_path(elf, &path) && elf_file_open(&debug, path.data, NULL) == 0 &&
-	       add_symbols(symtab, &debug, SHT_SYMTAB);
+	return path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
-int elf_image_load(const char *path, struct elf_image *image, struct error *error)
+static bool add_debug_symbols(struct elf_image *image)
+{
+	CLEANUP(elf_file_close) struct elf_file debug = { .fd = elf_open_debug_file(image->build_id) };
+
+	return debug.fd >= 0 && elf_file_begin(&debug, debug.fd) &&
+	       add_symbols(&image->symtab, &debug, SHT_SYMTAB);
+}
+
+void elf_image_read(int fd, struct elf_image *image)
 {
 	CLEANUP(elf_file_close) struct elf_file file = { .fd = -1 };
-	int r = elf_file_open(&file, path, error);
 	GElf_Phdr segment;
 
-	if (r < 0)
-		return r;
-	*image = (struct elf_image){ .relocated = file.header.e_type == ET_DYN };
+	if (!elf_file_begin(&file, fd))
+		return;
+	*image = (struct elf_image){ .relocated = file.header.e_type == ET_DYN,
+				     .build_id = read_build_id(file.elf) };
 	for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++) {
 		image->is_dynamic |= segment.p_type == PT_DYNAMIC;
 		if (segment.p_type == PT_LOAD)
@@ -156,17 +163,27 @@ int elf_image_load(const char *path, struct elf_image *image, struct error *erro
 				(struct elf_segment){ segment.p_offset, segment.p_filesz, segment.p_vaddr,
 						      segment.p_flags & PF_X };
 	}
-	if (!add_symbols(&image->symtab, &file, SHT_SYMTAB) && !add_debug_symbols(&image->symtab, file.elf))
+	if (!add_symbols(&image->symtab, &file, SHT_SYMTAB) && !add_debug_symbols(image))
 		add_symbols(&image->symtab, &file, SHT_DYNSYM);
 	symtab_fill_sizes(&image->symtab, LARGEST_UNSIZED_FUNCTION);
 	symtab_index(&image->symtab);
-	return 0;
+}
+
+int elf_image_load(const char *path, struct elf_image *image, struct error *error)
+{
+	CLEANUP(elf_file_close) struct elf_file file = { .fd = -1 };
+	int r = elf_file_open(&file, path, error);
+
+	if (r == 0)
+		elf_image_read(file.fd, image);
+	return r;
 }
 
 void elf_image_release(struct elf_image *image)
 {
 	symtab_release(&image->symtab);
 	free(image->segments);
+	free(image->build_id);
 	*image = (struct elf_image){ 0 };
 }
 

@@ -1,57 +1,32 @@
 #include "symbols/symbolizer.h"
 
-#include <linux/magic.h>
 #include <search.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <time.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "base/mem.h"
-#include "host/process.h"
+#include "symbols/address_space.h"
 #include "symbols/demangle.h"
-#include "symbols/elf_image.h"
 
 /* PERF_RECORD_MISC_MMAP_BUILD_ID, of Linux 5.12: a build id stands in the place of the inode. */
 #define MMAP_HAS_BUILD_ID (1 << 14)
 
-#define LARGEST_LISTING ((size_t)1 << 30)
+#define LARGEST_KALLSYMS ((size_t)1 << 30)
 
 /* How many anonymous mappings may lie between a file's last mapping and its .bss. */
 #define BSS_DISTANCE 2
 
-/* A mapped file, or a kind of anonymous memory. */
-struct module {
-	char *path;
-	char *root;     /* the process's view of "/"; empty for ours */
-	uint64_t inode; /* of the file that was mapped, or 0 */
-	bool is_file, loaded;
-	struct elf_image image;
-};
-
-struct mapping {
-	uint64_t start, end, file_offset;
-	struct module *module;
-};
-
-struct address_space {
-	pid_t pid, own_pid; /* `own_pid` is that in its own namespace */
-	char *root;
-	struct mapping *mappings; /* sorted and disjoint */
-	size_t n_mappings;
-	bool seen_running, jit_loaded;
-	uid_t owner;    /* root if it is not known */
-	time_t started; /* no later than this; 0 if it is not known */
-	struct symtab jit;
-};
+/* Modules and BPF programs come and go. */
+#define SWEEPS_FOR_KALLSYMS 10
 
 struct symbolizer {
 	const struct host *host;
-	void *processes, *modules; /* tsearch() trees */
-	bool checks_inodes, kernel_loaded;
-	time_t live_since; /* 0 for a recording of another time */
+	void *processes, *modules;    /* tsearch() trees */
+	struct address_space *latest; /* that was asked for */
+	time_t live_since;            /* 0 for a recording of another time */
+	bool shares_root, kernel_loaded;
 	struct symtab kernel;
+	unsigned n_sweeps;
 };
 
 struct symbolizer *symbolizer_new(const struct host *host)
@@ -62,31 +37,11 @@ struct symbolizer *symbolizer_new(const struct host *host)
 	return symbolizer;
 }
 
-static void process_free(void *item)
-{
-	struct address_space *process = item;
-
-	symtab_release(&process->jit);
-	free(process->mappings);
-	free(process->root);
-	free(process);
-}
-
-static void module_free(void *item)
-{
-	struct module *module = item;
-
-	elf_image_release(&module->image);
-	free(module->path);
-	free(module->root);
-	free(module);
-}
-
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
-	tdestroy(symbolizer->processes, process_free);
+	tdestroy(symbolizer->processes, address_space_free);
 	tdestroy(symbolizer->modules, module_free);
 	symtab_release(&symbolizer->kernel);
 	free(symbolizer);
@@ -97,10 +52,14 @@ void symbolizer_ignore_kernel(struct symbolizer *symbolizer)
 	symbolizer->kernel_loaded = true;
 }
 
-void symbolizer_check_inodes(struct symbolizer *symbolizer)
+void symbolizer_go_live(struct symbolizer *symbolizer, bool shares_root)
 {
-	symbolizer->checks_inodes = true;
+	struct rlimit files;
+
 	symbolizer->live_since = time(NULL);
+	symbolizer->shares_root = shares_root;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -112,218 +71,135 @@ static int compare_processes(const void *left, const void *right)
 
 static struct address_space *get_process(struct symbolizer *symbolizer, pid_t pid)
 {
-	struct address_space key = { .pid = pid };
+	if (symbolizer->latest && symbolizer->latest->pid == pid)
+		return symbolizer->latest;
+
+	struct address_space key = { .pid = pid, .jit = { pid, symbolizer->live_since, .fd = -1 } };
 	struct address_space **slot = tsearch(&key, &symbolizer->processes, compare_processes);
 
 	if (!slot)
 		out_of_memory();
-	if (*slot == &key) {
-		*slot = xmalloc(sizeof(key));
-		**slot = (struct address_space){
-			.pid = pid, .own_pid = pid, .root = xstrdup(""), .started = symbolizer->live_since
-		};
-	}
-	return *slot;
+	if (*slot == &key)
+		*slot = memcpy(xmalloc(sizeof(key)), &key, sizeof(key));
+	return symbolizer->latest = *slot;
 }
 
-static int compare_modules(const void *left, const void *right)
+static struct module *get_module(struct symbolizer *symbolizer, const struct process_mapping *mapping)
 {
-	const struct module *a = left, *b = right;
-	int order = strcmp(a->path, b->path);
+	struct module key = module_key(mapping);
 
-	if (!order)
-		order = strcmp(a->root, b->root);
-	return order ? order : (a->inode > b->inode) - (a->inode < b->inode);
-}
+	if (!symbolizer->live_since)
+		key.device = key.inode = 0;
 
-static struct module *get_module(struct symbolizer *symbolizer, char *root, const char *path, uint64_t inode)
-{
-	bool anonymous = !*path || text_after(path, "//anon") || text_after(path, "/dev/zero");
-	struct module key = { .path = (char *)(anonymous ? "[anon]" : path), .root = root, .inode = inode };
-	struct module **slot = tsearch(&key, &symbolizer->modules, compare_modules);
+	struct module **slot = tsearch(&key, &symbolizer->modules, module_compare);
 
 	if (!slot)
 		out_of_memory();
-	if (*slot == &key) {
-		*slot = xmalloc(sizeof(key));
-		**slot = (struct module){ .path = xstrdup(key.path),
-					  .root = xstrdup(root),
-					  .inode = inode,
-					  .is_file = key.path[0] == '/' };
-	}
+	if (*slot == &key)
+		*slot = module_new(&key);
 	return *slot;
 }
 
-/* How many mappings start at or before `address`. */
-static size_t count_up_to(const struct address_space *process, uint64_t address)
+static void add_mapping(struct symbolizer *symbolizer, const struct process_mapping *mapping)
 {
-	size_t low = 0, high = process->n_mappings;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (process->mappings[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	address_space_map(get_process(symbolizer, mapping->pid),
+			  (struct mapping){ mapping->start, mapping->end, mapping->file_offset,
+					    get_module(symbolizer, mapping) });
 }
 
-/* Makes `address` a border between mappings, and returns how many lie below it. */
-static size_t split_at(struct address_space *process, uint64_t address)
+static void open_files(struct symbolizer *symbolizer, const struct process_mapping *mapping)
 {
-	size_t i = count_up_to(process, address);
+	struct module *module = get_module(symbolizer, mapping);
 
-	if (i == 0 || process->mappings[i - 1].end <= address)
-		return i;
-	if (process->mappings[i - 1].start == address)
-		return i - 1;
-	(void)ARRAY_APPEND(process->mappings, process->n_mappings);
-
-	struct mapping *lower = &process->mappings[i - 1], *upper = lower + 1;
-
-	memmove(upper, lower, (process->n_mappings - i) * sizeof(*lower));
-	lower->end = upper->start = address;
-	upper->file_offset += address - lower->start;
-	return i;
-}
-
-static void add_mapping(struct symbolizer *symbolizer, pid_t pid, uint64_t start, uint64_t size,
-			uint64_t file_offset, const char *path, uint64_t inode)
-{
-	struct address_space *process = get_process(symbolizer, pid);
-	uint64_t end = start + size;
-
-	if (end <= start)
-		return;
-
-	size_t first = split_at(process, start), after = split_at(process, end);
-	size_t n_after = process->n_mappings - after;
-
-	(void)ARRAY_APPEND(process->mappings, process->n_mappings);
-	memmove(&process->mappings[first + 1], &process->mappings[after], n_after * sizeof(struct mapping));
-	process->mappings[first] = (struct mapping){ start, end, file_offset,
-						     get_module(symbolizer, process->root, path,
-								symbolizer->checks_inodes ? inode : 0) };
-	process->n_mappings = first + 1 + n_after;
+	module_open(module, symbolizer->host, mapping, symbolizer->shares_root);
+	module->was_used = true;
+	if (text_equal(module->path, ANONYMOUS_MODULE))
+		jit_names_open(&get_process(symbolizer, mapping->pid)->jit, symbolizer->host);
 }
 
 void symbolizer_add_mapping(struct symbolizer *symbolizer, pid_t pid, uint64_t start, uint64_t size,
 			    uint64_t file_offset, const char *path)
 {
-	add_mapping(symbolizer, pid, start, size, file_offset, path, 0);
+	add_mapping(symbolizer,
+		    &(struct process_mapping){ pid, start, start + size, file_offset, .path = path });
 }
 
-static void fork_process(struct symbolizer *symbolizer, pid_t pid, pid_t parent_pid)
-{
-	const struct address_space *parent = get_process(symbolizer, parent_pid);
-	struct address_space *process = get_process(symbolizer, pid);
-
-	free(process->root);
-	process->root = xstrdup(parent->root);
-	process->owner = parent->owner;
-	process->n_mappings = 0;
-	for (size_t i = 0; i < parent->n_mappings; i++)
-		*ARRAY_APPEND(process->mappings, process->n_mappings) = parent->mappings[i];
-}
-
-static void add_mmap_record(struct symbolizer *symbolizer, const struct perf_event_header *header)
+static bool parse_mmap(const struct perf_event_header *header, struct process_mapping *mapping)
 {
 	struct {
 		int32_t pid, tid;
 		uint64_t start, size, file_offset;
-		uint64_t device, inode, generation, protection; /* only in an MMAP2 */
+		uint32_t major, minor; /* from here on only in an MMAP2 */
+		uint64_t inode, generation, protection;
 	} map = { 0 };
 	const char *body = (const char *)(header + 1);
-	size_t size = header->size - sizeof(*header);
-	size_t path_at = header->type == PERF_RECORD_MMAP ? offsetof(__typeof__(map), device) : sizeof(map);
+	size_t size = header->size - MIN(sizeof(*header), header->size);
+	size_t path_at = header->type == PERF_RECORD_MMAP ? offsetof(__typeof__(map), major) : sizeof(map);
 
-	if (size <= path_at || !memchr(body + path_at, 0, size - path_at))
-		return;
-	memcpy(&map, body, path_at);
-	add_mapping(symbolizer, map.pid, map.start, map.size, map.file_offset, body + path_at,
-		    header->misc & MMAP_HAS_BUILD_ID ? 0 : map.inode);
+	if ((header->type != PERF_RECORD_MMAP && header->type != PERF_RECORD_MMAP2) || size <= path_at ||
+	    !memchr(body + path_at, 0, size - path_at))
+		return false;
+	memcpy(&map, body, header->misc & MMAP_HAS_BUILD_ID ? offsetof(__typeof__(map), major) : path_at);
+	*mapping = (struct process_mapping){
+		map.pid,   map.start, map.start + map.size,  map.file_offset, map.inode,
+		map.major, map.minor, .path = body + path_at
+	};
+	return true;
+}
+
+void symbolizer_open_files(struct symbolizer *symbolizer, const struct perf_event_header *header)
+{
+	struct process_mapping mapping;
+
+	if (parse_mmap(header, &mapping))
+		open_files(symbolizer, &mapping);
 }
 
 void symbolizer_add_record(struct symbolizer *symbolizer, const struct perf_event_header *header)
 {
 	const char *body = (const char *)(header + 1);
-	int32_t pids[2]; /* of a FORK: the child, then the parent */
+	struct process_mapping mapping;
+	int32_t pids[2]; /* of a FORK: the child and its parent; of a COMM: the process and its thread */
 
 	if (header->size < sizeof(*header) + sizeof(pids))
 		return;
 	memcpy(pids, body, sizeof(pids));
-	if (header->type == PERF_RECORD_MMAP || header->type == PERF_RECORD_MMAP2)
-		add_mmap_record(symbolizer, header);
-	else if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC))
-		get_process(symbolizer, pids[0])->n_mappings = 0;
-	else if (header->type == PERF_RECORD_FORK && pids[0] != pids[1] &&
-		 !(header->misc & PERF_RECORD_MISC_FORK_EXEC))
-		fork_process(symbolizer, pids[0], pids[1]);
-}
+	if (parse_mmap(header, &mapping)) {
+		add_mapping(symbolizer, &mapping);
+	} else if (header->type == PERF_RECORD_COMM && pids[0] == pids[1]) {
+		struct address_space *process = get_process(symbolizer, pids[0]);
 
-/* Anyone may put a pipe in /tmp, and reading it would never end. */
-static int read_listing(struct buf *text, const char *path)
-{
-	struct stat status;
+		snprintf(process->name, sizeof(process->name), "%.*s",
+			 (int)(header->size - sizeof(*header) - sizeof(pids)), body + sizeof(pids));
+		if (header->misc & PERF_RECORD_MISC_COMM_EXEC)
+			process->n_mappings = 0;
+	} else if (header->type == PERF_RECORD_FORK && pids[0] != pids[1] &&
+		   !(header->misc & PERF_RECORD_MISC_FORK_EXEC)) {
+		const struct address_space *parent = get_process(symbolizer, pids[1]);
 
-	if (stat(path, &status) < 0)
-		return negative_errno();
-	return S_ISREG(status.st_mode) ? file_read(path, LARGEST_LISTING, text, NULL) : -EINVAL;
-}
-
-static void read_owner_and_start(const struct host *host, struct address_space *process)
-{
-	enum { STATE_FIELD = 3, START_FIELD = 22 };
-	CLEANUP(freep) char *path = xasprintf("%s/%d/stat", host->procfs, (int)process->pid);
-	CLEANUP(buf_release) struct buf text = { 0 };
-	const char *field = read_listing(&text, path) < 0 ? NULL : strrchr(buf_text(&text), ')');
-	struct timespec uptime;
-	struct stat status;
-
-	for (int number = STATE_FIELD; field && number <= START_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (!field || stat(path, &status) < 0 || clock_gettime(CLOCK_BOOTTIME, &uptime) < 0)
-		return;
-	process->owner = status.st_uid;
-	process->started = time(NULL) - uptime.tv_sec +
-			   (time_t)(strtoull(field, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
-static void find_container(const struct host *host, struct address_space *process)
-{
-	CLEANUP(freep) char *root = xasprintf("%s/%d/root", host->procfs, (int)process->pid);
-	CLEANUP(freep) char *status_path = xasprintf("%s/%d/status", host->procfs, (int)process->pid);
-	CLEANUP(buf_release) struct buf status = { 0 };
-	struct stat ours, theirs;
-
-	process->seen_running = true;
-	read_owner_and_start(host, process);
-	if (stat("/", &ours) == 0 && stat(root, &theirs) == 0 &&
-	    (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)) {
-		free(process->root);
-		process->root = TAKE_PTR(root);
-	}
-
-	char *line = read_listing(&status, status_path) < 0 ? NULL : strstr(buf_text(&status), "\nNSpid:\t");
-
-	if (line) {
-		*strchrnul(line + 1, '\n') = '\0';
-		process->own_pid = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+		address_space_fork(get_process(symbolizer, pids[0]), parent);
 	}
 }
 
 static void take_mapping(void *symbolizer, const struct process_mapping *mapping)
 {
-	add_mapping(symbolizer, mapping->pid, mapping->start, mapping->end - mapping->start,
-		    mapping->file_offset, mapping->path, mapping->inode);
+	if (!mapping->is_code)
+		return;
+	open_files(symbolizer, mapping);
+	add_mapping(symbolizer, mapping);
 }
 
 int symbolizer_add_process(struct symbolizer *symbolizer, pid_t pid)
 {
-	find_container(symbolizer->host, get_process(symbolizer, pid));
+	struct address_space *process = get_process(symbolizer, pid);
+
+	host_read_text(process->name, sizeof(process->name), symbolizer->host->procfs, "%d/comm", (int)pid);
 	return process_each_mapping(symbolizer->host, pid, take_mapping, symbolizer);
+}
+
+const char *symbolizer_process_name(struct symbolizer *symbolizer, pid_t pid)
+{
+	return get_process(symbolizer, pid)->name;
 }
 
 static bool locate(const struct symtab *symtab, uint64_t address, uint64_t bias, const char *module,
@@ -334,14 +210,14 @@ static bool locate(const struct symtab *symtab, uint64_t address, uint64_t bias,
 	if (!symbol)
 		return false;
 	demangle(&symbol->name);
-	*location = (struct location){ symbol->name, module, symbol->start + bias, symbol->size, bias };
+	*location = (struct location){ symbol->name, module, symbol->start + bias, symbol->size, bias, NULL };
 	return true;
 }
 
 /* A mapping starts on a page, so it may begin with the end of the segment before its own. */
 static const struct elf_segment *segment_of(const struct mapping *mapping)
 {
-	const struct elf_image *image = &mapping->module->image;
+	const struct elf_image *image = module_image(mapping->module);
 	const struct elf_segment *best = NULL;
 	uint64_t end = mapping->file_offset + (mapping->end - mapping->start), best_overlap = 0;
 
@@ -353,8 +229,7 @@ static const struct elf_segment *segment_of(const struct mapping *mapping)
 		if (from >= to)
 			continue;
 
-		/* Code is what samples are mostly about, and some linkers pack it into a page with the rest.
-		 */
+		/* Samples are mostly about code, and some linkers pack it into a page with the rest. */
 		uint64_t overlap =
 			segment->executable && to - from == segment->file_size ? UINT64_MAX : to - from;
 
@@ -366,84 +241,47 @@ static const struct elf_segment *segment_of(const struct mapping *mapping)
 	return best;
 }
 
-/* An overlay shows other inodes than those that are mapped, and a 32-bit kernel cuts them short. */
-static bool is_another_file(const char *path, uint64_t inode)
+static bool locate_in_module(struct module *module, uint64_t address, uint64_t bias,
+			     struct location *location)
 {
-	struct statfs system;
-	struct stat status;
-
-	return inode && stat(path, &status) == 0 && (uint32_t)status.st_ino != (uint32_t)inode &&
-	       statfs(path, &system) == 0 && system.f_type != OVERLAYFS_SUPER_MAGIC;
+	if (!locate(&module_image(module)->symtab, address, bias, module->path, location))
+		return false;
+	location->file = module;
+	return true;
 }
 
 static bool locate_in_file(const struct mapping *mapping, uint64_t address, struct location *location)
 {
-	struct module *module = mapping->module;
-
-	if (!module->loaded) {
-		CLEANUP(freep) char *path = xasprintf("%s%s", module->root, module->path);
-
-		module->loaded = true;
-		if (!is_another_file(path, module->inode))
-			elf_image_load(path, &module->image, NULL);
-	}
-
 	const struct elf_segment *segment = segment_of(mapping);
 
-	return segment && locate(&module->image.symtab, address,
-				 mapping->start - mapping->file_offset + segment->offset - segment->address,
-				 module->path, location);
+	return segment &&
+	       locate_in_module(mapping->module, address,
+				mapping->start - mapping->file_offset + segment->offset - segment->address,
+				location);
 }
 
-/* Process ids are reused and anyone may write in /tmp, so the map must be this process's by owner and age. */
-static bool read_jit_map(struct buf *text, const char *path, const struct address_space *process)
-{
-	enum { CLOCK_SLACK_SECONDS = 2 };
-	struct stat status;
-
-	return stat(path, &status) == 0 && status.st_mtime >= process->started - CLOCK_SLACK_SECONDS &&
-	       (status.st_uid == process->owner || status.st_uid == geteuid() || status.st_uid == 0) &&
-	       read_listing(text, path) >= 0;
-}
-
-/* A service may have a /tmp of its own, which only its view of the root shows, and only while it runs. */
-static void load_jit_map(const struct host *host, struct address_space *process)
-{
-	int own_pid = (int)process->own_pid;
-	CLEANUP(freep)
-	char *theirs = xasprintf("%s/%d/root/tmp/perf-%d.map", host->procfs, (int)process->pid, own_pid);
-	CLEANUP(freep) char *lasting = xasprintf("%s/tmp/perf-%d.map", process->root, own_pid);
-	CLEANUP(buf_release) struct buf text = { 0 };
-
-	if (process->started && !process->seen_running)
-		read_owner_and_start(host, process);
-	if ((process->seen_running && read_jit_map(&text, theirs, process)) ||
-	    read_jit_map(&text, lasting, process))
-		symtab_add_jit_map(&process->jit, text.data);
-	symtab_index(&process->jit);
-	process->jit_loaded = true;
-}
-
-static bool locate_in_jit(const struct host *host, struct address_space *process, uint64_t address,
+static bool locate_in_jit(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
 			  struct location *location)
 {
-	if (!process->jit_loaded)
-		load_jit_map(host, process);
-	return locate(&process->jit, address, 0, JIT_MODULE, location);
+	return locate(jit_names_symtab(&get_process(symbolizer, pid)->jit, symbolizer->host), address, 0,
+		      JIT_MODULE, location);
 }
 
-static bool locate_in_kernel(struct symbolizer *symbolizer, uint64_t address, struct location *location)
+static struct location locate_in_kernel(struct symbolizer *symbolizer, uint64_t address)
 {
+	struct location location = { .module = KERNEL_MODULE };
+
 	if (!symbolizer->kernel_loaded) {
 		CLEANUP(freep) char *path = xasprintf("%s/kallsyms", symbolizer->host->procfs);
 		CLEANUP(buf_release) struct buf text = { 0 };
 
 		symbolizer->kernel_loaded = true;
-		if (read_listing(&text, path) >= 0)
+		if (file_read(path, LARGEST_KALLSYMS, &text, NULL) >= 0)
 			symtab_add_kallsyms(&symbolizer->kernel, text.data);
 		symtab_index(&symbolizer->kernel);
 	}
-	return locate(&symbolizer->kernel, address, 0, KERNEL_MODULE, location);
+	locate(&symbolizer->kernel, address, 0, KERNEL_MODULE, &location);
+	return location;
 }
 
 static bool is_kernel_address(uint64_t address)
@@ -454,26 +292,108 @@ static bool is_kernel_address(uint64_t address)
 struct location symbolizer_resolve(struct symbolizer *symbolizer, pid_t pid, uint64_t address)
 {
 	struct address_space *process = get_process(symbolizer, pid);
-	size_t below = count_up_to(process, address);
-	const struct mapping *mapping = below ? &process->mappings[below - 1] : NULL;
-	bool mapped = mapping && address < mapping->end;
-	struct location location = { .module = mapped ? mapping->module->path : NULL };
+	const struct mapping *mapping = address_space_find(process, address);
+	struct location location = { .module = mapping ? mapping->module->path : NULL };
 
-	if (!mapped && is_kernel_address(address)) {
-		location.module = KERNEL_MODULE;
-		locate_in_kernel(symbolizer, address, &location);
-		return location;
-	}
-	if (mapped && mapping->module->is_file && locate_in_file(mapping, address, &location))
-		return location;
-	if (locate_in_jit(symbolizer->host, process, address, &location))
+	if (!mapping && is_kernel_address(address))
+		return locate_in_kernel(symbolizer, address);
+	if ((mapping && mapping->module->is_file && locate_in_file(mapping, address, &location)) ||
+	    locate_in_jit(symbolizer, pid, address, &location))
 		return location;
 
 	/* A file's variables lie past its code, in memory that is anonymous or that no record told of. */
+	size_t below = address_space_count_up_to(process, address);
+
 	for (size_t i = below; i > 0 && below - i <= BSS_DISTANCE; i--)
 		if (process->mappings[i - 1].module->is_file) {
 			locate_in_file(&process->mappings[i - 1], address, &location);
 			break;
 		}
 	return location;
+}
+
+struct code symbolizer_find_code(struct symbolizer *symbolizer, pid_t pid, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(get_process(symbolizer, pid), address);
+
+	if (!mapping)
+		return (struct code){ NULL, address, is_kernel_address(address) ? 0 : pid };
+
+	/* Some JITs, such as .NET's, run their code from a memfd. */
+	if (mapping->module->is_file && !text_after(mapping->module->path, "/memfd:"))
+		return (struct code){ mapping->module, address - mapping->start + mapping->file_offset, 0 };
+	return (struct code){ mapping->module, address, pid };
+}
+
+struct location symbolizer_name_code(struct symbolizer *symbolizer, struct code code)
+{
+	struct location location = { .module = code.module ? code.module->path : NULL };
+	uint64_t address;
+
+	if (code.pid)
+		locate_in_jit(symbolizer, code.pid, code.offset, &location);
+	else if (!code.module)
+		return locate_in_kernel(symbolizer, code.offset);
+	else if (elf_image_address(module_image(code.module), code.offset, &address))
+		locate_in_module(code.module, address, 0, &location);
+	return location;
+}
+
+struct tree_items {
+	void **items;
+	size_t count;
+};
+
+static void list_item(const void *node, VISIT visit, void *context)
+{
+	struct tree_items *list = context;
+
+	if (visit == postorder || visit == leaf)
+		*ARRAY_APPEND(list->items, list->count) = *(void *const *)node;
+}
+
+/* A process stays for one sweep after its end, since its last samples may still be on their way. */
+static void sweep_process(struct symbolizer *symbolizer, struct address_space *process)
+{
+	bool had_ended = process->has_ended;
+
+	process->has_ended = !host_has(symbolizer->host->procfs, "%d", (int)process->pid);
+	if (had_ended && process->has_ended) {
+		tdelete(process, &symbolizer->processes, compare_processes);
+		address_space_free(process);
+		return;
+	}
+	jit_names_unload(&process->jit);
+	for (size_t i = 0; i < process->n_mappings; i++)
+		process->mappings[i].module->is_mapped = true;
+}
+
+static void sweep_module(struct symbolizer *symbolizer, struct module *module)
+{
+	if (!module->is_mapped && !module->was_used) {
+		tdelete(module, &symbolizer->modules, module_compare);
+		module_free(module);
+		return;
+	}
+	if (!module->was_used)
+		module_unload(module);
+	module->is_mapped = module->was_used = false;
+}
+
+void symbolizer_sweep(struct symbolizer *symbolizer)
+{
+	struct tree_items list = { 0 };
+
+	symbolizer->latest = NULL;
+	twalk_r(symbolizer->processes, list_item, &list);
+	while (list.count)
+		sweep_process(symbolizer, list.items[--list.count]);
+	twalk_r(symbolizer->modules, list_item, &list);
+	while (list.count)
+		sweep_module(symbolizer, list.items[--list.count]);
+	free(list.items);
+	if (++symbolizer->n_sweeps % SWEEPS_FOR_KALLSYMS == 0) {
+		symtab_release(&symbolizer->kernel);
+		symbolizer->kernel_loaded = false;
+	}
 }

@@ -56,11 +56,16 @@ class Nodes(http.server.BaseHTTPRequestHandler):
             lines += [f'pmu_cgroup_events_total{{{own},pmu="p",event="{event}"}} {count:.0f}\n' for event, count in (
                 ("cpu_cycles", cycles), ("inst_retired", cycles / cpi), ("ll_cache_miss_rd", cycles / 500))]
         self.send_response(200)
+        self.send_header("Content-Type", "text/plain; version=0.0.4")
         self.end_headers()
         self.wfile.write("".join(lines).encode())
 
     def log_message(self, *_):
         pass
+
+
+class Server(http.server.ThreadingHTTPServer):
+    request_queue_size = NODES
 
 
 def recorded(family, moments, value):
@@ -106,7 +111,7 @@ def write_past(folder):
 def main():
     groups = {group["name"].rpartition("-")[2]: group
               for group in yaml.safe_load(rules.FILES[0].read_text())["groups"][1:]}
-    with tempfile.TemporaryDirectory() as name, http.server.ThreadingHTTPServer(("127.0.0.1", 0), Nodes) as nodes:
+    with tempfile.TemporaryDirectory() as name, Server(("127.0.0.1", 0), Nodes) as nodes:
         folder, file = Path(name), Path(name) / "rules.yml"
         write_past(folder)
         threading.Thread(target=nodes.serve_forever, daemon=True).start()

@@ -16,7 +16,7 @@ package() {
 
 	shift
 	capture "$name" /usr/bin/dpkg "$@"
-	capture "$name.files" find /etc /lib/systemd /run/private /usr /var/lib/systemd -name '*pmu[-_c]*'
+	capture "$name.files" find /etc /lib/systemd /run/private /usr /var/lib -name '*pmu[-_c]*'
 }
 
 capture paranoid cat /proc/sys/kernel/perf_event_paranoid
@@ -66,9 +66,16 @@ scrape by_socket
 state by_socket_state
 capture warnings journalctl --unit="$unit" --output=cat --priority=warning
 
+capture profiles_at_first systemctl is-enabled pmu-profile
+systemctl start pmu-profile
+retry sh -c 'journalctl --unit=pmu-profile | grep -q sampling'
+timeout 2 sh -c 'while :; do cat /proc/self/maps; done' >/dev/null
+systemctl restart pmu-profile
+capture profile pmuctl profile report --json /var/lib/pmu-profile
+
 package upgrade --install /packages/new.deb
 state upgraded
 capture flags cat /etc/default/pmu-exporter
 package remove --remove pmu-exporter
-capture removed systemctl is-active "$unit" pmu-exporter.socket
+capture removed systemctl is-active "$unit" pmu-exporter.socket pmu-profile
 package purge --purge pmu-exporter

@@ -6,11 +6,12 @@ import shlex
 import pytest
 import yaml
 
-from support import node, paths, pods, process, rules, vm
+from support import node, paths, pods, process, profiles, rules, vm
 from support.prometheus import Prometheus
 
 HZ = 1e9
 WORK = {"shop/web-7d4b9c8f6d-x7k9p/app": 300, "data/kafka-0/broker": 600}  # millions of instructions
+POD = pods.container(next(iter(WORK)), "cgroupfs")["path"].rpartition("/")[0]
 CONTAINERDS_CAPABILITIES = ("CHOWN DAC_OVERRIDE FSETID FOWNER MKNOD NET_RAW SETGID SETUID SETFCAP SETPCAP "
                             "NET_BIND_SERVICE SYS_CHROOT KILL AUDIT_WRITE").split()
 
@@ -56,13 +57,33 @@ def guest(image, tmp_path_factory):
         server=$(server); image=/proc/$server/root
         capture status cat /proc/$server/status
         capture mounts cat /proc/$server/mountinfo
+        pmuctl() {{ $image/lib/ld-linux-aarch64.so.1 --library-path $image/lib $image/usr/bin/pmuctl "$@"; }}
         for time in first second; do
-            capture $time $image/lib/ld-linux-aarch64.so.1 --library-path $image/lib $image/usr/bin/pmuctl \\
-                exclusive -- sh -c 'sleep 1; wget -qO- http://127.0.0.1:10074/metrics'
+            capture $time pmuctl exclusive -- sh -c 'sleep 1; wget -qO- http://127.0.0.1:10074/metrics'
             sleep 1; scrape after_$time
         done
+
+        pmuctl profile record --pod shop/web-7d4b9c8f6d-x7k9p -F 3989 -o /tmp/profile -- \\
+            ctr run --rm --cgroup={POD}/brief --mount=type=bind,src=/work,dst=/app,options=bind \\
+            {node.IMAGE} brief /app/busybox sh -c '/app/callers 3000; /app/busybox rm /app/callers'
+        pmuctl profile record --all -o /tmp/all -- ctr task exec --exec-id=more app /work/known-work alone 1 100
+        send profile /tmp/profile; send all /tmp/all
         """, image, tmp_path_factory.mktemp("node"), smp=1, timeout=600,
-                    put={"/work/known-work": vm.compile_c("tests/vm/known_work.c", "-static")})
+                    put={"/work/known-work": vm.compile_c("tests/vm/known_work.c", "-static"),
+                         "/work/callers": vm.compile_c("tests/fixtures/profile/callers.c", "-static",
+                                                       "-mbranch-protection=standard")})
+
+
+def test_a_container_that_has_gone_keeps_its_names_in_a_profile_of_its_pod(guest, tmp_path):
+    (tmp_path / "profile").write_bytes(guest.file("profile"))
+    profiles.assert_callers_of_the_leaf(tmp_path / "profile")
+
+
+def test_a_profile_of_the_host_knows_each_samples_workload(guest, tmp_path):
+    (tmp_path / "all").write_bytes(guest.file("all"))
+    stacks = profiles.folded(tmp_path / "all", "--workload=shop/web")
+    assert "containerd" not in {stack[0] for stack in stacks}
+    assert sum(value for stack, value in stacks.items() if stack[0] == "known-work") == pytest.approx(2e8, rel=0.1)
 
 
 @pytest.mark.parametrize("place, workload", enumerate(["web", "kafka"]))

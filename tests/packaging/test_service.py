@@ -1,4 +1,5 @@
 """The arm64 package on a real kernel, with systemd as PID 1: one boot, scripted in service-job.sh."""
+import json
 import re
 from pathlib import Path
 
@@ -136,3 +137,10 @@ def test_the_unit_allows_counting_by_cgroup(guest):
     cgroup = metrics.one("pmu_cgroup_info", unit="pmu-exporter.service").labels["cgroup"]
     assert metrics.value("pmu_cgroup_cpus") == CPUS
     assert metrics.value("pmu_cgroup_events_total", cgroup=cgroup, event="cpu_cycles") > 0
+
+
+def test_the_optional_unit_keeps_profiles_with_names(guest):
+    assert guest["profiles_at_first"].strip() == "disabled"
+    named = {function["module"] for function in json.loads(guest["profile"])["functions"]
+             if not function["name"].startswith("[")}
+    assert {"[kernel]", "libc.so.6"} <= named

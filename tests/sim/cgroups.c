@@ -104,7 +104,8 @@ static bool claims(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE &&
 	       (attr->config == PERF_COUNT_SW_CGROUP_SWITCHES ||
-		(attr->config == PERF_COUNT_SW_CPU_CLOCK && attr->sample_type & PERF_SAMPLE_CGROUP));
+		(attr->config == PERF_COUNT_SW_CPU_CLOCK && attr->sample_type & PERF_SAMPLE_CGROUP &&
+		 attr->sample_type & PERF_SAMPLE_READ));
 }
 
 static int open_event(struct sim_event *event)

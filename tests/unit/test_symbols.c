@@ -97,10 +97,17 @@ static void test_address_spaces_follow_mmap_fork_and_exec(void **state)
 static void test_demangling(void **state)
 {
 	CLEANUP(freep) char *name = xstrdup("_ZN4Heap5sweepEi");
+	const char *rust[] = { "_ZN4heap5sweep17h0123456789abcdefE", "_RNvCs1234_4heap5sweep" };
 
 	(void)state;
 	demangle(&name);
 	assert_string_equal(name, "Heap::sweep(int)");
+	for (size_t i = 0; i < ARRAY_SIZE(rust); i++) {
+		free(name);
+		name = xstrdup(rust[i]);
+		demangle(&name);
+		assert_string_equal(name, "heap::sweep");
+	}
 }
 
 int main(void)

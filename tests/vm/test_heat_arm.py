@@ -44,7 +44,7 @@ def server():
         echo '{"version": 1, "extends": "auto", "events": {"ticks": {"code": "0x11"}}}' >own.json
         record own pmuctl heat record --pmu-config own.json -e ticks -c 500000 --
         record all pmuctl heat record --all --
-        cp /phases old && cp /phases new
+        cp /phases old && cp /bin/busybox new
         record replaced pmuctl heat record -- sh -c './old "$1"; mv new old'
         capture absent pmuctl heat record -e l1d_cache_refill -- true
         capture misspelt pmuctl heat record -e inst_retierd -- true
@@ -75,9 +75,8 @@ def test_the_whole_host_with_the_kernels_names(server):
     assert any(block.module == "[kernel]" and block.name != "[unknown]" for block in blocks)
 
 
-def test_a_file_that_was_replaced_gives_no_names(server):
-    blocks = heat.Trace(server.file("replaced.trace").decode()).blocks
-    assert {block.name for block in blocks if block.module == "/tmp/old"} == {"[unknown]"}
+def test_a_file_that_was_replaced_keeps_its_names(server):
+    bands(server, "replaced")
 
 
 def test_an_ordinary_user(server):

@@ -75,6 +75,8 @@ static struct perf_event_attr sampling_attr(const struct sample_stream *stream, 
 	attr.disabled = site->leader_fd < 0;
 	/* Ahead of the daemon, which leaves no counter of a small PMU. */
 	attr.pinned = attr.type != PERF_TYPE_SOFTWARE && site->leader_fd < 0;
+	/* Without it, the driver leaves a disabled leader out when it checks that the group fits. */
+	attr.enable_on_exec = attr.pinned;
 	attr.exclude_kernel |= stream->without_kernel;
 	attr.exclude_hv |= stream->without_kernel;
 	attr.exclude_idle = request->without_idle && attr.type == PERF_TYPE_SOFTWARE;
@@ -121,6 +123,10 @@ static int explain_open_error(const struct stream_request *request, int code, st
 				 " samples a second. Lower --frequency, or raise "
 				 "kernel.perf_event_max_sample_rate.",
 				 most);
+	if (code == -ENOENT && request->target->kind == TARGET_CGROUP)
+		return error_set(error, code,
+				 "the kernel cannot sample that cgroup: its perf_event controller is not on "
+				 "cgroup v2. Use --pid or --all.");
 	if (code == -EOPNOTSUPP || code == -ENOENT)
 		return error_set(error, code,
 				 "this host cannot sample that event. Use --event " CLOCK_EVENT ".");

@@ -74,7 +74,7 @@ int target_open(const struct target *target, size_t thread, const struct perf_ev
 	struct perf_event_attr attr = *event;
 
 	attr.inherit = !target_is_cpu_wide(target);
-	attr.enable_on_exec = target->kind == TARGET_COMMAND && leader_fd < 0;
+	attr.enable_on_exec |= target->kind == TARGET_COMMAND && leader_fd < 0;
 	if (target->kind == TARGET_CGROUP)
 		return perf_open_in_cgroup(&attr, target->cgroup_fd, cpu, leader_fd);
 	return perf_open(&attr, target->threads[thread], cpu, leader_fd);

@@ -65,7 +65,7 @@ def guest(image, tmp_path_factory):
 
         pmuctl profile record --pod shop/web-7d4b9c8f6d-x7k9p -F 3989 -o /tmp/profile -- \\
             ctr run --rm --cgroup={POD}/brief --mount=type=bind,src=/work,dst=/app,options=bind \\
-            {node.IMAGE} brief /app/busybox sh -c '/app/callers 3000; /app/busybox rm /app/callers'
+            {node.IMAGE} brief /app/busybox sh -c '/app/callers 12000; /app/busybox rm /app/callers'
         pmuctl profile record --all -o /tmp/all -- ctr task exec --exec-id=more app /work/known-work alone 1 100
         send profile /tmp/profile; send all /tmp/all
         """, image, tmp_path_factory.mktemp("node"), smp=1, timeout=600,

@@ -125,10 +125,10 @@ def test_an_upgrade_restarts_it_keeps_the_flags_and_drops_old_files(guest):
 
 
 def test_remove_keeps_only_settings_and_purge_nothing(guest):
-    assert guest["removed"].split() == ["inactive", "inactive"]
+    assert guest["removed"].split() == ["inactive"] * 3
     left = guest["remove.files"].split()
     assert "/etc/default/pmu-exporter" in left
-    assert all(path.startswith(("/etc/", "/run/", "/var/lib/systemd/")) for path in left)
+    assert all(path.startswith(("/etc/", "/run/", "/var/lib/systemd/", "/var/lib/pmu-profile")) for path in left)
     assert (guest.statuses["purge"], guest["purge.files"]) == (0, "")
 
 

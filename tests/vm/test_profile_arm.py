@@ -4,7 +4,7 @@ import pytest
 from support import process, profiles, vm
 
 SOURCE, SIGNED = "tests/fixtures/profile/callers.c", ("-g", "-mbranch-protection=standard")
-ROUNDS = 3000
+ROUNDS = 12000
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def files(tmp_path_factory):
         record cut -- /frameless 300
         record ipc -e ipc -- /stripped {ROUNDS}
 
-        mkdir /box /sys/fs/cgroup/box
+        echo +cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir /box /sys/fs/cgroup/box
         record container --cgroup /box -- sh -c 'echo 0 >/sys/fs/cgroup/box/cgroup.procs; exec unshare -mpf sh -c "
             mount -t tmpfs none /box && mv /static /box/app && exec chroot /box /app {ROUNDS}"'
         """, smp=1, cpu="max,pauth-impdef=on", programs=("pmuctl",), random_addresses=True, put={

@@ -225,6 +225,16 @@ static void add_groups(struct buf *html, const struct rotation *rotation)
 	buf_add_text(html, "</ol></details>\n");
 }
 
+static void add_online_cpus(struct buf *html, const struct rotation *rotation)
+{
+	struct cpulist cpus = rotation->domain->cpus, online;
+
+	if (topology_read_online(rotation->context->domains.host, &online) == 0)
+		cpulist_intersect(&cpus, &online);
+	cpulist_format(&cpus, html);
+	buf_add_text(html, cpulist_count(&cpus) ? "" : "offline");
+}
+
 static void add_domain(struct buf *html, const struct rotation *rotation)
 {
 	const struct domain *domain = rotation->domain;
@@ -240,11 +250,11 @@ static void add_domain(struct buf *html, const struct rotation *rotation)
 	add_element(html, "", domain->core ? domain->pmu->name : "",
 		    is_folded ? "</small></summary>" : "</small></h2>");
 	buf_add_text(html, "\n<p class=dim>CPUs ");
-	cpulist_format(&domain->cpus, html);
+	add_online_cpus(html, rotation);
 	add_element(html, " &middot; table ", domain->table->name, "");
 	if (domain->identity.midr)
 		buf_printf(html, " &middot; MIDR 0x%08x", domain->identity.midr);
-	if (domain->kind != DOMAIN_SOFTWARE && rotation->plan)
+	if (domain->kind != DOMAIN_SOFTWARE && rotation->plan && rotation->cpus)
 		buf_printf(html, " &middot; %u of %u counters in use &middot; %zu group%s",
 			   rotation->plan->counters, rotation->budget.runs, rotation->plan->n_groups,
 			   plural_s(rotation->plan->n_groups));

@@ -43,3 +43,19 @@ void heat_add_label(struct buf *out, const char *name)
 		start = last;
 	buf_add_text(out, start);
 }
+
+void heat_add_distinct_label(struct buf *out, const char *name, size_t shared)
+{
+	size_t bracket = strcspn(name, "<(");
+
+	while (shared > 0 && !strchr("<(:/ ", name[shared - 1]))
+		shared--;
+	if (shared > bracket) {
+		heat_add_label(out, name);
+		out->length = strcspn(buf_text(out), "<(");
+		buf_printf(out, "%c%s", name[bracket], shared > bracket + 1 ? "..." : "");
+	} else if (memchr(name, ' ', shared)) {
+		buf_printf(out, "%.*s ...", (int)strcspn(name, " "), name);
+	}
+	buf_add_text(out, name + shared);
+}

@@ -97,6 +97,10 @@ static int compare_weights(const void *left, const void *right)
 	const struct heat_band *a = *(const struct heat_band *const *)left;
 	const struct heat_band *b = *(const struct heat_band *const *)right;
 
+	if (a->first_copy->function_weight != b->first_copy->function_weight)
+		return a->first_copy->function_weight > b->first_copy->function_weight ? -1 : 1;
+	if (a->first_copy != b->first_copy)
+		return a->first_copy < b->first_copy ? -1 : 1;
 	if (a->weight != b->weight)
 		return a->weight > b->weight ? -1 : 1;
 	return a < b ? -1 : 1;
@@ -146,6 +150,7 @@ void heat_layout_init(struct heat_layout *layout, const struct heat_trace *trace
 	find_module_addresses(layout);
 	qsort(layout->bands, layout->n_bands, sizeof(*layout->bands), compare_places);
 	merge_twins(layout);
+	heat_layout_name_bands(layout);
 	for (struct heat_band *band = layout->bands; band < layout->bands + layout->n_bands;)
 		band = place_cluster(layout, band, ends);
 	for (size_t i = 0; i < layout->n_bands; i++) {
@@ -162,6 +167,8 @@ void heat_layout_init(struct heat_layout *layout, const struct heat_trace *trace
 
 void heat_layout_release(struct heat_layout *layout)
 {
+	for (size_t i = 0; i < layout->n_bands; i++)
+		free(layout->bands[i].label);
 	free(layout->bands);
 	free(layout->band_of_block);
 	free(layout->ranking);

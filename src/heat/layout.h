@@ -28,6 +28,11 @@ struct heat_band {
 	uint64_t n_samples;
 	int64_t first_ns, last_ns; /* from the trace's first sample */
 	uint64_t module_address;   /* the lowest in its module */
+	char *label;               /* short, and not that of another name; empty without a name */
+
+	/* A function that was compiled twice has several bands. The heaviest comes first. */
+	struct heat_band *first_copy, *next_copy;
+	double function_weight; /* in the first */
 };
 
 struct heat_layout {
@@ -35,13 +40,16 @@ struct heat_layout {
 	struct heat_band *bands; /* of the blocks that have samples, from the top */
 	size_t n_bands;
 	uint32_t *band_of_block;
-	const struct heat_band **ranking; /* the heaviest first */
+	const struct heat_band **ranking; /* the heaviest function first, and its copies after it */
 	double weight;
 };
 
 /* `trace` is borrowed. */
 void heat_layout_init(struct heat_layout *layout, const struct heat_trace *trace);
 void heat_layout_release(struct heat_layout *layout);
+
+/* A step of heat_layout_init(): sets the labels, and links the copies. */
+void heat_layout_name_bands(struct heat_layout *layout);
 
 /* The address as a listing of the program would give it. */
 static inline uint64_t heat_shown_address(const struct heat_trace *trace, const struct heat_block *block)

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "base/page.h"
-#include "heat/label.h"
 #include "heat/render.h"
 
 EMBED_FILE(heat_page_html, "src/heat/viewer/page.html");
@@ -26,18 +25,16 @@ static void add_bands(const struct heat_layout *layout, struct buf *out)
 		const struct heat_band *band = &layout->bands[i];
 		const struct heat_block *block = band->block;
 		const char *name = block->name ? block->name : "";
-		CLEANUP(buf_release) struct buf label = { 0 };
 
-		heat_add_label(&label, name);
 		buf_add_text(out, i ? ",\n[" : "\n[");
 		add_shown(out, name);
 		buf_add_char(out, ',');
-		add_shown(out, text_equal(buf_text(&label), name) ? "" : buf_text(&label));
+		add_shown(out, text_equal(band->label, name) ? "" : band->label);
 		buf_printf(out, ",%d,\"0x%" PRIx64 "\",%" PRIu64, block->module,
 			   heat_shown_address(layout->trace, block), MAX(block->span, 1));
 		for (int rows = 0; rows < HEAT_ROWS_COUNT; rows++)
 			buf_printf(out, ",%.15g,%.15g", band->top[rows], band->bottom[rows]);
-		buf_add_char(out, ']');
+		buf_printf(out, ",%td]", band->first_copy - layout->bands);
 	}
 }
 

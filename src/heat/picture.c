@@ -5,7 +5,6 @@
 #include "base/mem.h"
 #include "heat/canvas.h"
 #include "heat/grid.h"
-#include "heat/label.h"
 #include "heat/render.h"
 
 enum {
@@ -80,14 +79,12 @@ static void draw_label(struct canvas *canvas, const struct heat_layout *layout, 
 {
 	const struct heat_block *block = band->block;
 	int name_right = PLOT_LEFT - (SHARE_LETTERS + 1) * CANVAS_LETTER_WIDTH;
-	CLEANUP(buf_release) struct buf label = { 0 };
 	char address[24], share[16];
 
 	snprintf(address, sizeof(address), "0x%" PRIx64, heat_shown_address(layout->trace, block));
 	snprintf(share, sizeof(share), "%.1f%%",
 		 layout->weight > 0 ? 100 * band->weight / layout->weight : 0);
-	heat_add_label(&label, block->name ? block->name : address);
-	canvas_text(canvas, name_right, y, 1, NAME_LETTERS, INK, buf_text(&label));
+	canvas_text(canvas, name_right, y, 1, NAME_LETTERS, INK, block->name ? band->label : address);
 	canvas_text(canvas, PLOT_LEFT - 2 * TICK, y, 1, SHARE_LETTERS, FAINT_INK, share);
 	canvas_fill(canvas, PLOT_LEFT - TICK, y, TICK, 1, FAINT_INK);
 	if (block->name)

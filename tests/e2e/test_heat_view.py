@@ -5,6 +5,7 @@ import random
 
 import pytest
 from PIL import Image
+from selenium.webdriver.common.keys import Keys
 
 from support import browser, heat, process
 
@@ -131,6 +132,130 @@ def test_search_keys_and_colour_scale(page):
     assert not is_hot(colour_at(page, at(page, 2.55, "second")))
 
 
+PHASES = [(0x1000 * (i + 1), 0x100, f"phase_{i}") for i in range(8)]
+
+
+@pytest.fixture
+def phases(chromium, tmp_path):
+    """Eight functions that run for half a second each."""
+    chromium.open(view(tmp_path, heat.trace_text(PHASES, [(MS, i // 500, 1) for i in range(4000)]), "heat.html"))
+    yield chromium
+    chromium.resize(1400, 900)
+    assert chromium.errors() == []
+
+
+def press(page, *keys):
+    for key in keys:
+        page.driver.switch_to.active_element.send_keys(key)
+        settled(page)
+
+
+def go_to(page, text):
+    page.find("#find").clear()
+    page.find("#find").send_keys(text)
+    page.find("#ranking tr").click()
+    settled(page)
+
+
+def test_a_function_that_was_compiled_twice_is_one_in_the_page_and_in_json(chromium, tmp_path):
+    blocks = [(0x1000, 0x80, "JS:*twice"), (0x2000, 0x80, "JS:*once"), (0x9000, 0x80, "JS:*twice")]
+    chromium.open(view(tmp_path, heat.trace_text(blocks, [(MS, 0, 29), (MS, 1, 40), (MS, 2, 31)]), "heat.html"))
+    first, second = json.loads(process.pmuctl("heat", "view", tmp_path / "trace", "--json").stdout)["blocks"]
+    assert ranking(chromium) == [("JS:*twice", "60.0%"), ("JS:*once", "40.0%")]
+    assert [(one["name"], one["share"]) for one in (first, second)] == [("JS:*twice", 0.6), ("JS:*once", 0.4)]
+    assert [(copy["address"], copy["weight"]) for copy in first["copies"]] == [("0x9000", 31), ("0x1000", 29)]
+
+
+def test_plus_zooms_into_the_function_that_was_picked(phases):
+    go_to(phases, "phase_7")
+    press(phases, "+", "+", "+")
+    assert 3.4e9 < settled(phases)["left"] < 3.6e9
+    assert is_hot(colour_at(phases, at(phases, 3.75, "phase_7")))
+
+
+@pytest.mark.parametrize("text", ["phase_6", "0x7010", "70FF"])
+def test_a_search_finds_what_is_out_of_view(phases, text):
+    go_to(phases, "phase_0")
+    press(phases, "+", "+")
+    go_to(phases, text)
+    assert ranking(phases) == [("phase_6", "12.5%")]
+    assert is_hot(colour_at(phases, at(phases, 3.25, "phase_6")))
+
+
+def test_a_stroke_that_strays_a_little_selects_time(phases):
+    x, y = at(phases, 1.01, "phase_0")
+    phases.drag((x, y), (x + 400, y + 6))
+    assert (phases.evaluate("viewer.selection.top"), phases.evaluate("viewer.selection.bottom")) == (0, 1)
+    assert {name for name, _ in ranking(phases)} == {"phase_2", "phase_3", "phase_4", "phase_5"}
+
+
+@pytest.mark.parametrize("key", [Keys.ENTER, Keys.DOWN, Keys.ESCAPE])
+def test_keys_lead_out_of_the_search_box(phases, key):
+    phases.find("#map").send_keys("/")
+    press(phases, "phase_3", key)
+    assert (settled(phases)["top"] > 0) == (key == Keys.ENTER)
+    assert phases.evaluate("viewer.marked") == [3] * (key == Keys.DOWN)
+    press(phases, "0")
+    assert phases.find("#find").get_attribute("value") == "" and len(ranking(phases)) == 8
+
+
+def test_keys_are_listed_and_select_time(phases):
+    assert {"+", "/", "0", "Esc", "→"} <= {key.text for key in phases.find_all("kbd")}
+    phases.find("#map").send_keys(Keys.SHIFT, Keys.RIGHT, Keys.RIGHT)
+    assert ranking(phases) == [("phase_0", "100.0%")]
+    press(phases, *[Keys.RIGHT] * 5)
+    assert ranking(phases) == [("phase_2", "100.0%")]
+
+
+def test_show_all_ends_a_selection_and_a_search(phases):
+    phases.drag(at(phases, 0.1, "phase_0"), at(phases, 0.9, "phase_0"))
+    for limit in (lambda: None, lambda: phases.find("#find").send_keys("phase_1")):
+        limit()
+        assert len(ranking(phases)) < 3
+        phases.find("#reset").click()
+        assert len(ranking(phases)) == 8
+
+
+def test_a_share_stays_when_one_goes_to_its_symbol(phases):
+    phases.find_all("#ranking tr")[3].click()
+    assert dict(ranking(phases))["phase_3"] == "12.5%" and len(ranking(phases)) < 5
+    assert phases.find("#share-of").text == "Of this time"
+
+
+@pytest.mark.parametrize("width", [320, 375, 860])
+def test_the_legend_and_the_hints_are_whole(phases, width):
+    phases.resize(width, 800)
+    settled(phases)
+    assert phases.evaluate("""[...document.querySelectorAll("footer span, footer b")].filter((item) => {
+        const own = item.getBoundingClientRect(), room = document.querySelector("footer").getBoundingClientRect();
+        return !own.width || own.left < room.left || own.right > room.right || own.bottom > room.bottom ||
+            item.scrollWidth > item.clientWidth + 1;
+    }).map((item) => item.textContent)""") == []
+    assert phases.evaluate("document.documentElement.scrollWidth") <= width
+    phases.screenshot(f"heat-{width}")
+
+
+def test_a_pinch_zooms(phases):
+    x, y = at(phases, 2, "phase_4")
+    for kind, gaps in (("Start", [-50]), ("Start", [-50, 50]), ("Move", [-75, 75]), ("Move", [-100, 100]), ("End", [])):
+        points = [{"x": x + gap, "y": y, "id": finger} for finger, gap in enumerate(gaps)]
+        phases.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    process.wait_until(lambda: settled(phases)["right"] - settled(phases)["left"] == pytest.approx(2e9, rel=0.02))
+    assert phases.evaluate("viewer.selection") is None
+
+
+def test_overloads_are_told_apart(chromium, tmp_path):
+    labels = {"engine::physics::World::step(double)": "World::step(double)",
+              "engine::physics::World::step(std::vector<int>)": "World::step(...int>)",
+              "engine::physics::World::step(std::vector<long>)": "World::step(...long>)",
+              "engine::physics::World::draw(Canvas&)": "World::draw",
+              "engine::old_renderer::Scene::draw()": "old_renderer::Scene::draw()",
+              "engine::new_renderer::Scene::draw()": "new_renderer::Scene::draw()"}
+    blocks = [(0x1000 * i, 0x80, name) for i, name in enumerate(labels)]
+    chromium.open(view(tmp_path, heat.trace_text(blocks, [(MS, i, 9 - i) for i in range(6)]), "heat.html"))
+    assert [label for label, _ in ranking(chromium)] == list(labels.values())
+
+
 @pytest.mark.parametrize("rows", ["heat", "size"])
 def test_the_total_is_the_same_at_every_zoom(chromium, tmp_path, rows):
     generator = random.Random(2)
@@ -155,7 +280,7 @@ def test_one_sample_in_a_small_window(chromium, tmp_path):
     chromium.resize(420, 800)
     chromium.open(view(tmp_path, heat.trace_text(BLOCKS, [(0, 1, 1)]), "heat.html"))
     chromium.find("#zoom-in").click()
-    assert ranking(chromium) == [("second", "100.0%")] and chromium.errors() == []
+    assert ranking(chromium) == [("second", "50.0%")] and chromium.errors() == []
     assert chromium.evaluate("document.documentElement.scrollWidth") <= 420
     chromium.screenshot("heat-small")
     chromium.resize(1400, 900)

@@ -75,7 +75,23 @@ def test_no_pmu_and_a_pause_are_said_and_get_no_verdict(page):
         assert "context_switches" in texts(page, ".name")
     with visit(page, {"preset": "v2"}) as daemon, daemon.paused():
         reload_until(page, daemon, lambda: texts(page, ".notice b") == ["Paused:"])
-        assert not page.find_all(".verdict, .bar")
+        assert not page.find_all(".verdict, .bar") and "in use" not in page.find("section").text
+
+
+def test_an_offline_cpu_is_not_listed_and_names_stay_whole_on_a_phone(page):
+    with visit(page, {"preset": "v2", "cpus": 4}, "--metric-sets=all") as daemon:
+        assert "CPUs 0-3 " in page.find("section").text and "counters in use" in page.find("section").text
+        daemon.act(offline=2)
+        reload_until(page, daemon, lambda: "CPUs 0-1,3 " in page.find("section").text)
+        page.resize(340, 800)
+        broken = page.evaluate("""[...document.querySelectorAll(".name")].filter((name) => {
+            const range = document.createRange();
+            range.selectNodeContents(name);
+            return range.getClientRects().length > 1;
+        }).map((name) => name.textContent)""")
+        width = page.evaluate("document.documentElement.scrollWidth")
+        page.resize(1200, 1100)
+    assert broken == [] and width <= 340
 
 
 def test_the_kernels_events_follow_the_load(page):

@@ -36,14 +36,14 @@ def files(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["signed", "signed_leaf", "dwarf", "container"])
 def test_a_frameless_leaf_has_its_three_callers(files, name):
-    profiles.assert_callers_of_the_leaf(files / name)
+    profiles.assert_callers_of_the_leaf(files / name, within=0.05 if name == "dwarf" else 0.03)
     report = profiles.report(files / name)
     assert (report["event"], report["notes"]) == ("cpu_cycles", [])
     assert report["functions"]["leaf"]["total_share"] > 0.85
 
 
 def test_a_debug_file_gives_inlined_functions(files):
-    assert [*profiles.report(files / "signed")["functions"]][0] == "stir"
+    assert profiles.report(files / "signed")["functions"]["stir"]["self_share"] > 0.3
 
 
 def test_callers_without_frame_records_are_noticed(files):

@@ -1,11 +1,13 @@
 // The state of the page, and what the mouse, fingers and keys do to it.
-/* global Trace, Plot, Panel, byId */
+/* global Trace, Plot, Panel, byId, total */
 
 const SHORTEST_NS = 100;
 const THINNEST = 1e-9;
 const QUICK_BIN_MS = 12; // up to this, every frame is binned anew
 const REST_MS = 90; // else binning waits until a gesture has rested this long
 const CLICK_PIXELS = 4;
+const LEVEL_SLOPE = 0.1, LEVEL_PIXELS = 24; // how far a hand may stray from a level stroke
+const KEY_STEP = 0.05; // of the view's width
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const choice = (name) => document.querySelector(`[name=${name}]:checked`).value;
@@ -19,7 +21,8 @@ function confine(from, to, least, end) {
 
 class Viewer {
   constructor(trace) {
-    Object.assign(this, { trace, view: trace.whole, selection: null, marked: [], drag: null, binMs: 0 });
+    Object.assign(this, { trace, view: trace.whole, selection: null, marked: [], picked: [], drag: null, binMs: 0 });
+    this.fingers = new Map();
     for (const name of ["rows", "scale"]) {
       document.querySelector(`[name=${name}][value=${trace.description[name]}]`).checked = true;
     }
@@ -32,7 +35,7 @@ class Viewer {
 
   get matches() {
     const wanted = byId("find").value.trim().toLowerCase();
-    return wanted ? (band) => `${band.name}\n${band.module}`.toLowerCase().includes(wanted) : null;
+    return wanted ? Trace.matcher(wanted) : null;
   }
 
   rebin() {
@@ -42,16 +45,31 @@ class Viewer {
     plot.show(this.trace.bin(view, plot.area.width, plot.area.height), choice("scale"), this.matches);
     this.panel.showLegend(plot.grid, choice("scale"));
     this.updateRanking();
-    const showsAll = Object.keys(view).every((edge) => view[edge] === this.trace.whole[edge]);
-    byId("reset").disabled = byId("zoom-out").disabled = showsAll;
     plot.draw(this);
     this.binMs = performance.now() - start;
   }
 
+  // A search looks in the selection, and else in the whole trace: what it seeks is seldom in view.
+  chooseScope() {
+    const { selection, trace, matches, plot: { grid } } = this;
+    const sums = selection && trace.sum(selection);
+    if (selection && (!matches || trace.bands.some((band) => sums[band.index] > 0 && matches(band)))) {
+      return { title: "Hottest in the selection", shareOf: "Of selection", rectangle: selection, sums, whole: total(sums) };
+    }
+    if (matches) {
+      return { title: "Matches in the whole trace", shareOf: "Of trace", rectangle: trace.whole, sums: trace.bandWeights,
+        whole: trace.weight };
+    }
+    const whole = grid.view.top === 0 && grid.view.bottom === 1 ? grid.weight : total(trace.sum({ ...grid.view, top: 0, bottom: 1 }));
+    return { title: "Hottest in view", shareOf: "Of this time", rectangle: grid.view, sums: grid.sums, whole };
+  }
+
   updateRanking() {
-    const { selection, plot: { grid } } = this;
-    const sums = selection ? this.trace.sum(selection) : grid.sums;
-    this.panel.showRanking(selection || grid.view, sums, selection !== null, this.matches);
+    const isWhole = Object.keys(this.view).every((edge) => this.view[edge] === this.trace.whole[edge]);
+    this.panel.showRanking(this.chooseScope(), this.matches);
+    byId("selection-buttons").hidden = !this.selection;
+    byId("zoom-out").disabled = isWhole;
+    byId("reset").disabled = isWhole && !this.selection && !this.matches;
   }
 
   redraw() {
@@ -78,6 +96,42 @@ class Viewer {
     const { time, place } = point || { time: (left + right) / 2, place: (top + bottom) / 2 };
     this.setView({ left: time - (time - left) * timeFactor, right: time + (right - time) * timeFactor,
       top: place - (place - top) * placeFactor, bottom: place + (bottom - place) * placeFactor });
+  }
+
+  // Towards the function that was picked last, if it is in view.
+  zoomIn() {
+    const { trace, view } = this;
+    const shown = this.picked.filter((band) => trace.partOf(band, view.top, view.bottom) > 0);
+    const band = shown.sort((a, b) => trace.bandWeights[b] - trace.bandWeights[a])[0];
+    const time = trace.middleTime([band], view);
+    if (time === undefined) return this.zoom(0.5, 0.5);
+    const place = (Math.max(trace.tops[band], view.top) + Math.min(trace.bottoms[band], view.bottom)) / 2;
+    const [across, down] = [(view.right - view.left) / 4, (view.bottom - view.top) / 4];
+    this.setView({ left: time - across, right: time + across, top: place - down, bottom: place + down });
+  }
+
+  showAll() {
+    byId("find").value = "";
+    this.selection = null;
+    this.picked = [];
+    this.setView(this.trace.whole);
+  }
+
+  // Starts a selection of time at the view's left edge, or moves its end.
+  stretchSelection(steps) {
+    const { view } = this, step = steps * KEY_STEP * (view.right - view.left);
+    const old = this.selection || { ...view, right: view.left };
+    const right = Math.min(old.right + step, view.right);
+    this.select(right - old.left > Math.abs(step) / 2 ? { ...old, right } : null);
+  }
+
+  // Moves the selection if there is one, and else the view.
+  step(steps) {
+    const { view, selection } = this;
+    if (!selection) return this.pan(0.2 * steps, 0);
+    const step = steps * KEY_STEP * (view.right - view.left);
+    const [left, right] = confine(selection.left + step, selection.right + step, 0, this.trace.whole.right);
+    this.select({ ...selection, left, right });
   }
 
   // By parts of the view's width and height.
@@ -107,8 +161,9 @@ class Viewer {
   showBands(bands) {
     const top = this.trace.tops[bands[0]];
     const bottom = bands.reduce((lowest, band) => Math.max(lowest, this.trace.bottoms[band]), top);
-    this.marked = [];
-    this.setView({ ...this.view, top: top - (bottom - top), bottom: bottom + (bottom - top) });
+    const times = this.trace.middleTime(bands, this.view) === undefined ? this.trace.whole : this.view;
+    Object.assign(this, { marked: [], picked: bands });
+    this.setView({ ...times, top: top - (bottom - top), bottom: bottom + (bottom - top) });
   }
 
   // The nearest point of the plot, and whether the pointer is really on one of the axes.
@@ -140,14 +195,30 @@ class Viewer {
   }
 
   onPointerDown(event) {
+    if (event.pointerType === "touch") this.fingers.set(event.pointerId, event);
+    if (this.fingers.size > 1 && this.drag) {
+      this.selection = this.drag.oldSelection;
+      this.drag = null;
+    }
     if (event.button > 1 || !event.isPrimary) return;
     const point = this.pointAt(event);
-    this.drag = { point, first: event, last: event, pans: this.pans(event, point), moved: false };
+    this.drag = { point, first: event, last: event, pans: this.pans(event, point), moved: false, oldSelection: this.selection };
     this.plot.canvas.setPointerCapture(event.pointerId);
+  }
+
+  // The point under the other finger stays where it is.
+  pinch(event) {
+    const before = this.fingers.get(event.pointerId);
+    const other = [...this.fingers.values()].find((finger) => finger !== before);
+    const gap = (finger) => Math.max(Math.hypot(finger.clientX - other.clientX, finger.clientY - other.clientY), 1);
+    this.fingers.set(event.pointerId, event);
+    this.zoom(gap(before) / gap(event), gap(before) / gap(event), this.pointAt(other));
   }
 
   onPointerMove(event) {
     const { drag, plot } = this;
+    if (this.fingers.size > 1 && this.fingers.has(event.pointerId)) return this.pinch(event);
+    if (this.fingers.has(event.pointerId)) this.fingers.set(event.pointerId, event);
     if (!event.isPrimary) return;
     if (!drag) return this.hover(event);
     const distance = Math.hypot(event.clientX - drag.first.clientX, event.clientY - drag.first.clientY);
@@ -161,7 +232,8 @@ class Viewer {
     } else {
       // A level stroke means a stretch of time, at every address.
       const [from, to] = [drag.point, this.pointAt(event)];
-      const isLevel = Math.abs(event.clientY - drag.first.clientY) <= CLICK_PIXELS;
+      const slack = clamp(LEVEL_SLOPE * Math.abs(event.clientX - drag.first.clientX), CLICK_PIXELS, LEVEL_PIXELS);
+      const isLevel = Math.abs(event.clientY - drag.first.clientY) <= slack;
       this.selection = { left: Math.min(from.time, to.time), right: Math.max(from.time, to.time),
         top: isLevel ? this.view.top : Math.min(from.place, to.place),
         bottom: isLevel ? this.view.bottom : Math.max(from.place, to.place) };
@@ -172,6 +244,7 @@ class Viewer {
   onPointerUp(event) {
     const { drag } = this;
     this.drag = null;
+    this.fingers.delete(event.pointerId);
     if (drag && !(drag.moved && drag.pans)) this.select(drag.moved ? this.selection : null);
     if (drag && !drag.moved) this.hover(event);
   }
@@ -186,14 +259,14 @@ class Viewer {
 
   onKey(event) {
     const action = {
-      "ArrowLeft": () => this.pan(-0.2, 0),
-      "ArrowRight": () => this.pan(0.2, 0),
+      "ArrowLeft": () => (event.shiftKey ? this.stretchSelection(-1) : this.step(-1)),
+      "ArrowRight": () => (event.shiftKey ? this.stretchSelection(1) : this.step(1)),
       "ArrowUp": () => this.pan(0, -0.2),
       "ArrowDown": () => this.pan(0, 0.2),
-      "+": () => this.zoom(0.5, 0.5),
-      "=": () => this.zoom(0.5, 0.5),
+      "+": () => this.zoomIn(),
+      "=": () => this.zoomIn(),
       "-": () => this.zoom(2, 2),
-      "0": () => this.setView(this.trace.whole),
+      "0": () => this.showAll(),
       "z": () => this.zoomToSelection(),
       "/": () => byId("find").focus(),
       "Escape": () => this.select(null),
@@ -202,6 +275,14 @@ class Viewer {
     if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
+  }
+
+  onSearchKey(event) {
+    const first = byId("ranking").firstChild;
+    if (!["Enter", "ArrowDown", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    if (event.key === "Enter" && first) first.click();
+    (event.key === "ArrowDown" && first || this.plot.canvas).focus();
   }
 
   listenToMap() {
@@ -214,17 +295,18 @@ class Viewer {
       this.panel.hideTooltip();
       this.mark([]);
     };
-    canvas.ondblclick = () => this.setView(this.trace.whole);
+    canvas.ondblclick = () => this.showAll();
     new ResizeObserver(() => this.plot.resize() && this.rebin()).observe(canvas);
   }
 
   listenToControls() {
     document.addEventListener("keydown", (event) => this.onKey(event));
-    byId("zoom-in").onclick = () => this.zoom(0.5, 0.5);
+    byId("zoom-in").onclick = () => this.zoomIn();
     byId("zoom-out").onclick = () => this.zoom(2, 2);
-    byId("reset").onclick = () => this.setView(this.trace.whole);
+    byId("reset").onclick = () => this.showAll();
     byId("zoom-selection").onclick = () => this.zoomToSelection();
     byId("clear-selection").onclick = () => this.select(null);
+    byId("find").onkeydown = (event) => this.onSearchKey(event);
     byId("find").oninput = byId("scale").onchange = () => this.rebin();
     byId("drag").onchange = () => {
       byId("other-drag").textContent = choice("drag") === "pan" ? "select" : "pan";

@@ -52,8 +52,9 @@ function chooseScale(cells, total) {
 class Trace {
   constructor(description, packedSamples) {
     this.description = description;
-    this.bands = description.bands.map(([name, label, module, address, size], index) => ({
-      index, address, size, isNamed: name !== "", name: name || address, label: label || name || address,
+    this.bands = description.bands.map(([name, label, module, address, size, ...rest], index) => ({
+      index, address, size, firstCopy: rest[rest.length - 1],
+      isNamed: name !== "", name: name || address, label: label || name || address,
       module: description.modules[module] || "",
     }));
     this.times = new Float64Array(description.count);
@@ -105,6 +106,22 @@ class Trace {
     const sums = new Float64Array(this.bands.length);
     for (let i = this.indexAt(left), end = this.indexAt(right); i < end; i++) sums[bandOf[i]] += weights[i];
     return sums.map((sum, band) => sum && sum * this.partOf(band, top, bottom));
+  }
+
+  // The time that halves some bands' weight in a rectangle's stretch of time; undefined if they have none there.
+  middleTime(bands, { left, right }) {
+    const wanted = new Set(bands), first = this.indexAt(left), end = this.indexAt(right);
+    let half = 0;
+    for (let i = first; i < end; i++) if (wanted.has(this.bandOf[i])) half += this.weights[i] / 2;
+    for (let i = first; i < end; i++) if (wanted.has(this.bandOf[i]) && (half -= this.weights[i]) <= 0) return this.times[i];
+    return undefined;
+  }
+
+  // Tells the bands whose name or file holds the text, or that hold it as an address.
+  static matcher(text) {
+    const address = /^(0x[0-9a-f]+|[0-9a-f]{4,})$/.test(text) ? BigInt(`0x${text.replace("0x", "")}`) : null;
+    const holds = (band) => address >= BigInt(band.address) && address < BigInt(band.address) + BigInt(band.size);
+    return (band) => `${band.name}\n${band.module}`.toLowerCase().includes(text) || (address !== null && holds(band));
   }
 
   // Cuts a rectangle into cells, column after column, which add up to the weight inside it.

@@ -1,9 +1,10 @@
 // Everything around the canvas: the heading, the legend, the ranking and the tooltip. Names come from the traced
 // program, so they are only ever set as text.
 /* global format, Trace */
-/* exported Panel, byId */
+/* exported Panel, byId, total */
 
 const byId = (id) => document.getElementById(id);
+const total = (sums) => sums.reduce((sum, each) => sum + each, 0);
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -44,42 +45,52 @@ class Panel {
 
   // A function that was compiled twice is one entry.
   rank(sums, matches) {
-    const entries = new Map();
-    for (const band of this.trace.bands) {
-      if (!(sums[band.index] > 0) || (matches && !matches(band))) continue;
-      const key = `${band.module}\n${band.name}${band.name.startsWith("[") ? band.address : ""}`;
-      if (!entries.has(key)) entries.set(key, { band, indexes: [], weight: 0 });
-      entries.get(key).indexes.push(band.index);
-      entries.get(key).weight += sums[band.index];
+    const { bands } = this.trace, entries = new Map();
+    const found = matches && new Set(bands.filter(matches).map((band) => band.firstCopy));
+    for (const { index, firstCopy } of bands) {
+      if (!(sums[index] > 0) || (found && !found.has(firstCopy))) continue;
+      if (!entries.has(firstCopy)) entries.set(firstCopy, { band: bands[firstCopy], indexes: [], weight: 0 });
+      entries.get(firstCopy).indexes.push(index);
+      entries.get(firstCopy).weight += sums[index];
     }
-    return [...entries.values()].sort((a, b) => b.weight - a.weight);
+    return [...entries.values()].sort((a, b) => b.weight - a.weight || a.band.index - b.band.index);
   }
 
-  showRanking(rectangle, sums, isSelection, matches) {
+  // Shares are of `whole`, a weight.
+  showRanking({ title, shareOf, rectangle, sums, whole }, matches) {
     const MOST_ROWS = 60;
-    const weight = sums.reduce((sum, each) => sum + each, 0);
+    const weight = total(sums);
     const entries = this.rank(sums, matches);
-    byId("scope").textContent = isSelection ? "Hottest in the selection" : "Hottest in view";
+    const hadFocus = byId("ranking").contains(document.activeElement);
+    byId("scope").textContent = title;
+    byId("share-of").textContent = shareOf;
     byId("scope-facts").textContent = `${format.interval(rectangle.left, rectangle.right)}\n` +
       `${this.withUnit(weight)}, ${format.share(weight, this.trace.weight)} of the trace`;
-    byId("selection-buttons").hidden = !isSelection;
-    byId("ranking").replaceChildren(...entries.slice(0, MOST_ROWS).map((entry) => this.makeRow(entry, weight)));
+    byId("ranking").replaceChildren(...entries.slice(0, MOST_ROWS).map((entry) => this.makeRow(entry, whole)));
+    if (hadFocus) byId("map").focus({ preventScroll: true });
     if (entries.length > MOST_ROWS) byId("more").textContent = `and ${format.count(entries.length - MOST_ROWS)} more`;
-    else byId("more").textContent = entries.length ? "" : matches ? "No name matches here." : "No samples here.";
+    else byId("more").textContent = entries.length ? "" : matches ? "No name or address matches." : "No samples here.";
   }
 
-  makeRow({ band, indexes, weight }, total) {
+  makeRow({ band, indexes, weight }, whole) {
     const where = band.isNamed ? `${format.fileName(band.module)} ${band.address}` : format.plural(band.size, "byte");
     const row = element("tr",
       element("td", element("div", band.label), element("small", where)),
-      element("td", element("div", format.share(weight, total)), element("small", this.amount(weight))));
+      element("td", element("div", format.share(weight, whole)), element("small", this.amount(weight))));
     row.title = `${band.name}\n${band.module}`.trim();
     row.tabIndex = 0;
-    row.style.setProperty("--share", `${100 * weight / total}%`);
+    row.style.setProperty("--share", `${100 * weight / whole}%`);
     row.onpointerenter = row.onfocus = () => this.onMark(indexes);
     row.onpointerleave = row.onblur = () => this.onMark([]);
     row.onclick = () => this.onPick(indexes);
-    row.onkeydown = (event) => event.key === "Enter" && this.onPick(indexes);
+    row.onkeydown = (event) => {
+      const next = { ArrowUp: row.previousSibling || byId("find"), ArrowDown: row.nextSibling || row }[event.key];
+      if (event.key === "Enter") this.onPick(indexes);
+      if (!next) return;
+      event.preventDefault();
+      event.stopPropagation();
+      next.focus();
+    };
     return row;
   }
 
@@ -97,7 +108,7 @@ class Panel {
     const lead = (a, b) => sums[a.index] - sums[b.index] || trace.bandWeights[a.index] - trace.bandWeights[b.index];
     const band = near.reduce((best, each) => lead(each, best) > 0 ? each : best);
     const { startUnixMs } = trace.description;
-    const inSlice = format.share(sums[band.index], sums.reduce((sum, each) => sum + each, 0));
+    const inSlice = format.share(sums[band.index], total(sums));
     const facts = [band.name, band.module,
       `at ${trace.addressAt(band.index, place)}, ${format.plural(band.size, "byte")}`];
     const figures = [

@@ -7,13 +7,18 @@ TEST_PACKAGES := cross vm deb rpm fuzz 'test*'
 BENCHES ?= $(patsubst tests/bench/bench_%.py,%,$(sort $(wildcard tests/bench/bench_*.py)))
 WITH_SUPPORT := PYTHONPATH=tests BUILD=$(BUILD) $(PYTHON)
 
-.PHONY: run check test test-platforms bench demo conformance docs
+.PHONY: run simulate check test test-platforms bench demo conformance docs
 
 # Counting on every CPU takes root; the process that serves drops it at once.
 run:
 	@$(NEED)
 	+@$(SUBMAKE) -s all
 	scripts/as-root $(BUILD)/pmu-exporter $(if $(findstring --web.listen-address,$(ARGS)),,--web.listen-address=localhost:10074) $(ARGS)
+
+simulate:
+	@$(NEED)
+	+@$(SUBMAKE) -s all sim-programs
+	@scripts/simulate $(BUILD)/sim/pmu-exporter --web.listen-address=127.0.0.1:10074 $(ARGS)
 
 # The quick tests, without root, a VM or a browser.
 check:

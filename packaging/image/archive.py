@@ -13,7 +13,8 @@ from typing import Any
 
 Json = dict[str, Any]
 MEDIA = "application/vnd.oci.image"
-CONFIG = {"Entrypoint": ["/usr/bin/pmu-exporter"], "Env": ["PATH=/usr/bin"], "ExposedPorts": {"10074/tcp": {}}}
+CONFIG = {"Entrypoint": ["/usr/bin/pmu-exporter"], "Env": ["PATH=/usr/bin"],
+          "ExposedPorts": {"10074/tcp": {}}}
 
 
 def digest(data: bytes) -> str:
@@ -39,7 +40,8 @@ def add_image(archive: tarfile.TarFile, arch: str, folder: str) -> Json:
     layer = subprocess.check_output(["tar", "--create", "--sort=name", "--mtime=@0", "--owner=0", "--group=0",
                                      "--numeric-owner", "--mode=go=rX", "--directory", folder, "."])
     platform = {"architecture": arch, "os": "linux"}
-    config = json.dumps({**platform, "config": CONFIG, "rootfs": {"type": "layers", "diff_ids": [digest(layer)]}})
+    config = json.dumps({**platform, "config": CONFIG,
+                         "rootfs": {"type": "layers", "diff_ids": [digest(layer)]}})
     manifest = document("manifest.v1+json", config=add_blob(archive, "config.v1+json", config.encode()),
                         layers=[add_blob(archive, "layer.v1.tar+gzip", gzip.compress(layer, 6, mtime=0))])
     return add_blob(archive, "manifest.v1+json", manifest) | {"platform": platform}

@@ -53,8 +53,9 @@ class Nodes(http.server.BaseHTTPRequestHandler):
             age = now - (pod - PODS + 1) * MINUTE / REPLACED_A_MINUTE
             cycles, own = age * (1e9 if busy(pod) else 2e7), placed(pod, node)[0]
             cpi = 2 if node % SLOWED_EVERY == 0 else 1
-            lines += [f'pmu_cgroup_events_total{{{own},pmu="p",event="{event}"}} {count:.0f}\n' for event, count in (
-                ("cpu_cycles", cycles), ("inst_retired", cycles / cpi), ("ll_cache_miss_rd", cycles / 500))]
+            counts = {"cpu_cycles": cycles, "inst_retired": cycles / cpi, "ll_cache_miss_rd": cycles / 500}
+            lines += [f'pmu_cgroup_events_total{{{own},pmu="p",event="{event}"}} {count:.0f}\n'
+                      for event, count in counts.items()]
         self.send_response(200)
         self.send_header("Content-Type", "text/plain; version=0.0.4")
         self.end_headers()
@@ -83,7 +84,8 @@ def recorded(family, moments, value):
 def moments_of_workloads(now):
     for name, value in (("log_cpi:avg", 0), ("log_cpi_squared:avg", 0), ("instructions:max_rate5m", 1e9)):
         for workload in range(WORKLOADS):
-            series = f'workload:pmu_{name}{{{CORE},namespace="team",container="app",workload="service{workload}"}}'
+            own = f'namespace="team",container="app",workload="service{workload}"'
+            series = f"workload:pmu_{name}{{{CORE},{own}}}"
             yield "".join(f"{series} {value + 1e-3 * abs(math.sin(moment)):.6f} {moment}\n"
                           for moment in range(now - 7 * DAY, now - HOUR // 2, 5 * MINUTE))
 
@@ -93,7 +95,8 @@ def backfill(parts, folder):
         for part in parts:
             file.writelines(part)
         file.write("# EOF\n")
-    process.run(prometheus.program("promtool", "3"), "tsdb", "create-blocks-from", "--max-block-duration=500h",
+    process.run(prometheus.program("promtool", "3"), "tsdb", "create-blocks-from",
+                "--max-block-duration=500h",
                 "openmetrics", folder / "past.txt", folder / "data", timeout=1800)
     (folder / "past.txt").unlink()
 
@@ -103,7 +106,8 @@ def write_past(folder):
     now = int(time.time())
     backfill([moments_of_workloads(now)], folder)
     now = int(time.time())
-    backfill([recorded("cgroup:pmu_cpi:ratio_rate5m", range(now - DAY - 5 * MINUTE, now - DAY + 30 * MINUTE, MINUTE), 1),
+    backfill([recorded("cgroup:pmu_cpi:ratio_rate5m",
+                       range(now - DAY - 5 * MINUTE, now - DAY + 30 * MINUTE, MINUTE), 1),
               recorded("cgroup:pmu_cpi:ratio_rate5m", range(now - 5 * MINUTE, now, MINUTE), 1),
               recorded("cgroup:pmu_host_share:ratio_rate5m", range(now - HOUR, now, MINUTE), 0.016)], folder)
 
@@ -141,12 +145,16 @@ def report(server, moment, groups):
     def count(expression):
         return sum(value for _, value in server.query(f"count({expression})", time=moment))
 
-    print(f"{NODES:,} nodes of {PODS} pods, scraped every 15 s; {WORKLOADS:,} workloads with a week of baseline.\n")
+    print(f"{NODES:,} nodes of {PODS} pods, scraped every 15 s; {WORKLOADS:,} workloads with a week of "
+          "baseline.\n")
     print("| | |\n|---|---:|")
-    for title, expression in (("Raw series in the last 5 minutes", "count_over_time(pmu_cgroup_events_total[5m])"),
-                              ("Scrapes that worked, of 20,000", None), ("Busy cgroups", "cgroup:pmu_cpi:ratio_rate5m"),
+    for title, expression in (("Raw series in the last 5 minutes",
+                               "count_over_time(pmu_cgroup_events_total[5m])"),
+                              ("Scrapes that worked, of 20,000", None),
+                              ("Busy cgroups", "cgroup:pmu_cpi:ratio_rate5m"),
                               ("Baselines", "workload:pmu_highest_usual_cpi:ratio")):
-        number = count(expression) if expression else server.query("sum(sum_over_time(up[5m]))", time=moment)[0][1]
+        number = count(expression) if expression else server.query("sum(sum_over_time(up[5m]))",
+                                                                   time=moment)[0][1]
         assert number > 0, title
         print(f"| {title} | {number:,.0f} |")
     for name, group in groups.items():

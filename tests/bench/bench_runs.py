@@ -1,4 +1,4 @@
-"""A day of 192 bursty CPUs at 15 s, from the simulated kernel: its size, the recorder's memory, and its report."""
+"""A day of 192 bursty CPUs at 15 s, simulated: its size, the recorder's memory, and its report."""
 import re
 import tempfile
 import time
@@ -27,16 +27,18 @@ def main():
                 memory.append(private_kib(recorder.pid))
             assert recorder.wait(DAY / SPEED) == 0
             intervals = int(re.search(r"wrote (\d+)", recorder.log)[1])
-        start = time.monotonic()
-        process.pmuctl("report", file, "-o", page_file)
+        pmuctl, start = paths.pmuctl(), time.monotonic()
+        process.run(pmuctl, "report", file, "-o", page_file)
         written = time.monotonic() - start
         with browser.Browser() as page:
             page.open(page_file)
-            drawn = page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))")
+            drawn = page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(() => "
+                                  "done(performance.now()))))")
             charts = len(page.find_all("canvas"))
         print("| | |\n|---|---:|")
         print(f"| The file, of {intervals:,} intervals | {file.stat().st_size / 1e6:.1f} MB |")
-        print(f"| The recorder's private memory, after 2.4 and 21.6 hours | {memory[0]:,} and {memory[1]:,} KiB |")
+        print(f"| The recorder's private memory, after 2.4 and 21.6 hours | {memory[0]:,} and {memory[1]:,} "
+              "KiB |")
         print(f"| Writing the report | {written:.2f} s |")
         print(f"| Drawing its {charts} charts in Chromium | {drawn / 1000:.2f} s |")
 

@@ -35,7 +35,8 @@ def welch(a, b):
     def p_value(shift):
         return stats.ttest_ind([value - shift for value in b], a, equal_var=False).pvalue - 0.05
 
-    return tuple(optimize.brentq(p_value, difference, difference + side * 1e3 * mean) / mean for side in (-1, 1))
+    return tuple(optimize.brentq(p_value, difference, difference + side * 1e3 * mean) / mean
+                 for side in (-1, 1))
 
 
 @pytest.mark.parametrize("sizes, deviations", [((2, 2), (1, 9)), ((3, 12), (8, 1)), ((10, 10), (2, 2)),
@@ -48,7 +49,8 @@ def test_on_repeats_the_interval_is_scipys(tmp_path, sizes, deviations):
 
 
 @pytest.mark.parametrize("mean, deviation, flags, verdict", [
-    (1.03, 0.001, [], "higher"), (0.97, 0.001, [], "lower"), (1.005, 0.001, [], "same"), (1, 0.05, [], "unknown"),
+    (1.03, 0.001, [], "higher"), (0.97, 0.001, [], "lower"), (1.005, 0.001, [], "same"),
+    (1, 0.05, [], "unknown"),
     (1.03, 0.001, ["--margin=5%"], "same"), (1.005, 0.001, ["--margin=0.1%"], "higher")])
 def test_verdicts(tmp_path, mean, deviation, flags, verdict):
     found = compare(stat_json(tmp_path / "a", counts(noisy(1e9, deviation * 1e9, 8, 1))),
@@ -62,7 +64,8 @@ def test_the_data_that_it_asks_for_decides(tmp_path):
     factor = round(compare(stat_json(tmp_path / "a", counts(a)),
                            stat_json(tmp_path / "b", counts(b)))["events"]["cpu_cycles"]["more_data"])
     assert factor == 4
-    found = compare(stat_json(tmp_path / "a", counts(a * factor)), stat_json(tmp_path / "b", counts(b * factor)))
+    found = compare(stat_json(tmp_path / "a", counts(a * factor)),
+                    stat_json(tmp_path / "b", counts(b * factor)))
     assert found["events"]["cpu_cycles"]["verdict"] == "higher"
 
 
@@ -73,7 +76,8 @@ def test_single_runs_and_zeros_give_no_false_verdict(tmp_path):
     assert "single run" in found["notes"][0]
     found = compare(stat_json(tmp_path / "a", counts([1e9] * 3, never=0, new=0)),
                     stat_json(tmp_path / "b", counts([1e9] * 3, never=0, new=5)))["events"]
-    assert (found["never"]["verdict"], found["new"]["verdict"], found["new"]["change"]) == ("same", "higher", None)
+    assert (found["never"]["verdict"], found["new"]["verdict"], found["new"]["change"]) == ("same", "higher",
+                                                                                            None)
 
 
 @pytest.mark.parametrize("condition, status, words", [
@@ -82,21 +86,24 @@ def test_single_runs_and_zeros_give_no_false_verdict(tmp_path):
     ("ipc<5%", 2, "write 'ipc<-5%'"), ("ipc>0.05", 2, "not of the form"), ("ipc", 2, "in quotes")])
 def test_a_gate_passes_only_what_it_can_judge(tmp_path, condition, status, words):
     done = process.pmuctl("compare", stat_json(tmp_path / "a", counts([0.999e9, 1e9, 1.001e9])),
-                          stat_json(tmp_path / "b", counts([1.029e9, 1.03e9, 1.031e9])), "--fail-if", condition,
+                          stat_json(tmp_path / "b", counts([1.029e9, 1.03e9, 1.031e9])), "--fail-if",
+                          condition,
                           status=status)
     assert words in done.stderr
 
 
 def test_a_command_that_failed_does_not_pass_as_faster(tmp_path):
     found = compare(stat_json(tmp_path / "a", counts([1e9] * 3)),
-                    stat_json(tmp_path / "b", counts([1e6] * 3), exit_status=139), "--fail-if=cpu_cycles>+5%", status=1)
+                    stat_json(tmp_path / "b", counts([1e6] * 3), exit_status=139), "--fail-if=cpu_cycles>+5%",
+                    status=1)
     assert "ended differently" in found["gates"][0]["reason"]
 
 
 def test_a_cache_regression_is_backend_bound_with_l2_misses_up(tmp_path):
     found = compare(record(tmp_path / "a"), record(tmp_path / "b", workload={"busy": MISSING}))
     assert found["cause"] == "backend_bound"
-    assert found["summary"].endswith("IPC is down 20.0%, mostly backend-bound, with L2 misses up 100% per instruction.")
+    assert found["summary"].endswith("IPC is down 20.0%, mostly backend-bound, with L2 misses up 100% per "
+                                     "instruction.")
     assert found["cycles"] == pytest.approx({"instructions": -0.2, "backend_bound": 0.2, "frontend_bound": 0,
                                              "bad_speculation": 0, "retiring": 0}, abs=0.003)
     assert "run-to-run noise" in found["notes"][0]
@@ -111,21 +118,26 @@ def test_a_longer_path_is_more_instructions_at_the_same_ipc(tmp_path):
 
 def test_unlike_cores_are_named_and_only_like_things_compared(tmp_path):
     found = compare(record(tmp_path / "a", preset="n1", cpus=2), record(tmp_path / "b", page_size=65536))
-    assert {"core": {"a": "neoverse-n1", "b": "neoverse-v2"}, "cpus": {"a": "2", "b": "4"}}.items() <= found["hosts"].items()
+    assert {"core": {"a": "neoverse-n1", "b": "neoverse-v2"},
+            "cpus": {"a": "2", "b": "4"}}.items() <= found["hosts"].items()
     assert found["hosts"]["page_size"]["b"] == "65536"
-    assert {"cpu_cycles", "inst_retired"} <= found["events"].keys() and found["metrics"]["l2_mpki"]["verdict"] == "same"
+    assert {"cpu_cycles",
+            "inst_retired"} <= found["events"].keys() and found["metrics"]["l2_mpki"]["verdict"] == "same"
     assert found["not_compared"]["l2d_cache_refill"] == "its meaning differs between cores"
 
 
 def test_a_name_that_two_configs_define_differently_is_not_compared(tmp_path):
     for name, formula in ("a", "cpu_cycles / inst_retired"), ("b", "2 * cpu_cycles / inst_retired"):
-        (tmp_path / "c.json").write_text(json.dumps({"version": 1, "extends": "auto", "metrics": {"cpi": {"formula": formula}}}))
+        (tmp_path / "c.json").write_text(json.dumps({"version": 1, "extends": "auto",
+                                                     "metrics": {"cpi": {"formula": formula}}}))
         record(tmp_path / name, 5, f"--pmu-config={tmp_path}/c.json")
-    assert compare(tmp_path / "a", tmp_path / "b")["not_compared"] == {"cpi": "the configs define it differently"}
+    assert compare(tmp_path / "a",
+                   tmp_path / "b")["not_compared"] == {"cpi": "the configs define it differently"}
 
 
 def test_warm_up_is_trimmed(tmp_path):
-    warming = record(tmp_path / "b", 60, workload={"busy": MISSING}, events=[{"at": 20, "workload": {"busy": TYPICAL}}])
+    warming = record(tmp_path / "b", 60, workload={"busy": MISSING},
+                     events=[{"at": 20, "workload": {"busy": TYPICAL}}])
     steady = record(tmp_path / "a", 60)
     assert compare(steady, warming)["metrics"]["ipc"]["change"] < -0.02
     assert compare(steady, warming, "--from=25s")["metrics"]["ipc"]["verdict"] == "same"
@@ -146,7 +158,8 @@ def test_a_folder_of_recordings_is_repeats(tmp_path):
 
 def test_repeats_of_a_short_command_count_every_metric_whole(tmp_path):
     for preset in ("v2", "guest"):
-        done = sim.pmuctl({"preset": preset}, "stat", "--json", "--repeat=40", f"--path.runtime={tmp_path}/none",
+        done = sim.pmuctl({"preset": preset}, "stat", "--json", "--repeat=40",
+                          f"--path.runtime={tmp_path}/none",
                           "--", "sh", "-c", f"echo >>{tmp_path}/{preset}")
         result = json.loads(done.stdout)
         core, = result["cores"]
@@ -162,7 +175,8 @@ def test_repeats_of_a_short_command_count_every_metric_whole(tmp_path):
 
 
 def test_repeats_stop_when_the_command_starts_to_fail(tmp_path):
-    done = sim.pmuctl({}, "stat", "--json", "--repeat=9", f"--path.runtime={tmp_path}/none", "--", "mkdir", tmp_path / "d", status=1)
+    done = sim.pmuctl({}, "stat", "--json", "--repeat=9", f"--path.runtime={tmp_path}/none", "--", "mkdir",
+                      tmp_path / "d", status=1)
     assert [run["exit_status"] for run in json.loads(done.stdout)["runs"]] == [0, 1]
 
 
@@ -173,11 +187,13 @@ def perf(tmp_path, name, text):
 
 def test_appended_runs_of_perf_stat_are_repeats(tmp_path):
     cycles = {"a": [1000000, 1010000, 990000], "b": [1100000, 1120000, 1090000, 1110000]}
-    a, b = (perf(tmp_path, side, "".join(f"# started on Mon\n\n{count},,cycles:u,9,100.00,,\n2000000,,instructions:u,9,100.00,,\n"
+    a, b = (perf(tmp_path, side, "".join(f"# started on Mon\n\n{count},,cycles:u,9,100.00,,\n"
+                                         "2000000,,instructions:u,9,100.00,,\n"
                                          for count in values)) for side, values in cycles.items())
     found = compare("--cpu=neoverse-v2", a, b)
     assert interval_of(found["events"]["cpu_cycles"]) == pytest.approx(welch(*cycles.values()), rel=1e-7)
-    assert (found["metrics"]["ipc"]["verdict"], found["events"]["inst_retired"]["verdict"]) == ("lower", "same")
+    assert (found["metrics"]["ipc"]["verdict"], found["events"]["inst_retired"]["verdict"]) == ("lower",
+                                                                                                "same")
     mixed = compare("--cpu=neoverse-v2", a, stat_json(tmp_path / "c", counts([1e6] * 2)))
     assert mixed["not_compared"]["cpu_cycles"] == "one run counted user time only"
 
@@ -195,12 +211,14 @@ def test_the_spread_of_perf_stat_r_gives_the_interval(tmp_path):
     degrees = sum(error ** 2 for error in errors) ** 2 / sum(error ** 4 / 5 for error in errors)
     assert interval_of(found["events"]["cpu_cycles"]) == pytest.approx(
         stats.t.interval(0.95, degrees, 0.1, sum(error ** 2 for error in errors) ** 0.5), rel=1e-6)
-    assert (found["metrics"]["ipc"]["verdict"], found["metrics"]["elapsed_seconds"]["verdict"]) == ("lower", "same")
+    assert (found["metrics"]["ipc"]["verdict"], found["metrics"]["elapsed_seconds"]["verdict"]) == ("lower",
+                                                                                                    "same")
 
 
 def test_intervals_of_perf_stat_are_weighted(tmp_path):
     rows = [(4e9, 2e9) if second % 2 else (1e9, 3e9) for second in range(3000)]
-    file = perf(tmp_path, "a", "".join(f"{second}.000,{cycles:.0f},,cycles,9,100.00,,\n{second}.000,{instructions:.0f},,instructions,9,100.00,,\n"
+    file = perf(tmp_path, "a", "".join(f"{second}.000,{cycles:.0f},,cycles,9,100.00,,\n"
+                                       f"{second}.000,{instructions:.0f},,instructions,9,100.00,,\n"
                                        for second, (cycles, instructions) in enumerate(rows, 1)))
     found = compare("--cpu=neoverse-v2", file, file)
     assert (found["metrics"]["ipc"]["a"], found["events"]["cpu_cycles"]["a"]) == pytest.approx((1, 2.5e9))
@@ -211,10 +229,12 @@ APERF_CONFIG = {"events": {"Instructions": "armv8_pmuv3_0/event=0x8/", "Cycles":
                            "Branches": "armv8_pmuv3_0/event=0x10/"},
                 "metrics": {"ipc": "Instructions / Cycles", "branch-mpki": "Branches / Instructions * 1000"}}
 APERF_LINES = {  # of 4e9 cycles, `n` instructions and 6e6 mispredicts on one CPU, counted half of the time
-    "grouped": lambda cpu, n, t: f"{cpu};ipc;2000000000;{n // 2};{t};{t / 2}\n{cpu};branch-mpki;3000000;{n // 2};{t};{t / 2}\n",
+    "grouped": lambda cpu, n, t: f"{cpu};ipc;2000000000;{n // 2};{t};{t / 2}\n"
+                                 f"{cpu};branch-mpki;3000000;{n // 2};{t};{t / 2}\n",
     "ungrouped": lambda cpu, n, t: "".join(f"{cpu};{name};{count // 2};{t};{t / 2}\n" for name, count in (
         ("Cycles", 4000000000), ("Instructions", n), ("Branches", 6000000))),
-    "old": lambda cpu, n, t: f"{cpu} ipc; {n // 2}; 2000000000;1\n{cpu} branch-mpki; 1000000 2000000; {n // 2};1000\n"}
+    "old": lambda cpu, n, t: f"{cpu} ipc; {n // 2}; 2000000000;1\n"
+                                f"{cpu} branch-mpki; 1000000 2000000; {n // 2};1000\n"}
 
 
 @pytest.mark.parametrize("kind", APERF_LINES)
@@ -222,7 +242,8 @@ def test_aperf_runs(tmp_path, kind):
     for name, instructions in ("a", 6000000000), ("b", 3000000000):
         (tmp_path / name).mkdir()
         (tmp_path / name / "perf_stat.bin").write_bytes(runs.aperf_data(
-            "".join(APERF_LINES[kind](cpu, instructions, second + 1) for cpu in (0, 1)) for second in range(11)))
+            "".join(APERF_LINES[kind](cpu, instructions, second + 1) for cpu in (0, 1))
+            for second in range(11)))
         if kind != "old":
             (tmp_path / name / "pmu_config.json").write_text(json.dumps(APERF_CONFIG))
     found = compare(tmp_path / "a", tmp_path / "b")

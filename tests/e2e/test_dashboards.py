@@ -65,7 +65,7 @@ def on_host(view, fleet, name, **chosen):
 
 
 def empty_panels(view):
-    """The titles of the panels with a query that gave nothing, bar those that test_drawn_dashboards.py fills."""
+    """The panels with a query that gave nothing, bar those that test_drawn_dashboards.py fills."""
     empty = set()
     for panel in grafana.panels(view.dashboard):
         (view.table if panel["type"] == "table" else view.series)(panel["title"])

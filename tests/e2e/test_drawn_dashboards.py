@@ -177,7 +177,8 @@ def test_three_clicks_lead_from_the_fleet_to_the_pod_and_its_antagonist(viewer):
     assert not any(panel.clipped for panel in panels.values())
 
 
-@pytest.mark.parametrize("chosen, names", [({"namespace": "ml"}, [ANTAGONIST]), ({"workload": "web"}, [VICTIM])])
+@pytest.mark.parametrize("chosen, names",
+                         [({"namespace": "ml"}, [ANTAGONIST]), ({"workload": "web"}, [VICTIM])])
 def test_the_pickers_choose_pods(viewer, chosen, names):
     rows = by_title(viewer.open("workloads", **chosen))["Last-level misses"].records()
     assert [row["cgroup"] for row in rows] == names

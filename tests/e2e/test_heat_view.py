@@ -138,7 +138,8 @@ PHASES = [(0x1000 * (i + 1), 0x100, f"phase_{i}") for i in range(8)]
 @pytest.fixture
 def phases(chromium, tmp_path):
     """Eight functions that run for half a second each."""
-    chromium.open(view(tmp_path, heat.trace_text(PHASES, [(MS, i // 500, 1) for i in range(4000)]), "heat.html"))
+    chromium.open(view(tmp_path, heat.trace_text(PHASES, [(MS, i // 500, 1) for i in range(4000)]),
+                       "heat.html"))
     yield chromium
     chromium.resize(1400, 900)
     assert chromium.errors() == []
@@ -159,7 +160,8 @@ def go_to(page, text):
 
 def test_a_function_that_was_compiled_twice_is_one_in_the_page_and_in_json(chromium, tmp_path):
     blocks = [(0x1000, 0x80, "JS:*twice"), (0x2000, 0x80, "JS:*once"), (0x9000, 0x80, "JS:*twice")]
-    chromium.open(view(tmp_path, heat.trace_text(blocks, [(MS, 0, 29), (MS, 1, 40), (MS, 2, 31)]), "heat.html"))
+    chromium.open(view(tmp_path, heat.trace_text(blocks, [(MS, 0, 29), (MS, 1, 40), (MS, 2, 31)]),
+                       "heat.html"))
     first, second = json.loads(process.pmuctl("heat", "view", tmp_path / "trace", "--json").stdout)["blocks"]
     assert ranking(chromium) == [("JS:*twice", "60.0%"), ("JS:*once", "40.0%")]
     assert [(one["name"], one["share"]) for one in (first, second)] == [("JS:*twice", 0.6), ("JS:*once", 0.4)]
@@ -227,7 +229,8 @@ def test_the_legend_and_the_hints_are_whole(phases, width):
     phases.resize(width, 800)
     settled(phases)
     assert phases.evaluate("""[...document.querySelectorAll("footer span, footer b")].filter((item) => {
-        const own = item.getBoundingClientRect(), room = document.querySelector("footer").getBoundingClientRect();
+        const own = item.getBoundingClientRect();
+        const room = document.querySelector("footer").getBoundingClientRect();
         return !own.width || own.left < room.left || own.right > room.right || own.bottom > room.bottom ||
             item.scrollWidth > item.clientWidth + 1;
     }).map((item) => item.textContent)""") == []
@@ -237,10 +240,13 @@ def test_the_legend_and_the_hints_are_whole(phases, width):
 
 def test_a_pinch_zooms(phases):
     x, y = at(phases, 2, "phase_4")
-    for kind, gaps in (("Start", [-50]), ("Start", [-50, 50]), ("Move", [-75, 75]), ("Move", [-100, 100]), ("End", [])):
+    for kind, gaps in (("Start", [-50]), ("Start", [-50, 50]), ("Move", [-75, 75]), ("Move", [-100, 100]),
+                       ("End", [])):
         points = [{"x": x + gap, "y": y, "id": finger} for finger, gap in enumerate(gaps)]
-        phases.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
-    process.wait_until(lambda: settled(phases)["right"] - settled(phases)["left"] == pytest.approx(2e9, rel=0.02))
+        phases.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                      {"type": f"touch{kind}", "touchPoints": points})
+    process.wait_until(lambda: settled(phases)["right"] - settled(phases)["left"] == pytest.approx(2e9,
+                                                                                                   rel=0.02))
     assert phases.evaluate("viewer.selection") is None
 
 

@@ -1,7 +1,7 @@
 """The manual's links lead somewhere, and the README leads to every page."""
 import re
 
-from support import paths
+from support import manual, paths
 
 PAGES = sorted((paths.ROOT / "docs").glob("*.md"))
 README = paths.ROOT / "README.md"
@@ -34,3 +34,15 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_links_every_page():
     assert {f"docs/{page.name}" for page in PAGES} - set(links(README)) == set()
+
+
+def test_every_command_of_the_start_and_task_pages_has_a_place_to_run():
+    kinds = {(language, place) for page in manual.PAGES for language, place, _ in manual.blocks(page)}
+    assert kinds - {("yaml", "")} == {("console", place) for place in manual.PLACES}
+
+
+def test_quoted_output_must_be_there_in_its_order():
+    step = manual.Step("", ["IPC 0.7 ... v2", "...", "done"])
+    outputs = ["IPC  0.72 on v2\nmore\ndone", "IPC 0.9 on v2\ndone", "done\nIPC 0.7 on v2",
+               "IPC 0.7 on v3\ndone"]
+    assert [step.is_shown_by(output) for output in outputs] == [True, False, False, False]

@@ -12,9 +12,6 @@ import pytest
 from support import paths, process, profiles, sim
 
 CLOCK = ("profile", "record", "--event=cpu-clock")
-FUNCTIONS = [{"name": "compute", "seconds": 0.00063, "busy": {"ipc": 2, "l2_mpki": 0.5}},
-             {"name": "parse", "seconds": 0.00027, "busy": {"ipc": 1, "l2_mpki": 1}},
-             {"name": "lookup", "seconds": 0.0001, "busy": {"ipc": 0.5, "l2_mpki": 80, "l1d_mpki": 120}}]
 
 
 def build(folder, *flags, name="callers"):
@@ -42,7 +39,8 @@ def pprof_top(path):
     """Each function's (flat, cum), by Go's own tool."""
     text = process.run("go", "tool", "pprof", "-top", "-nodefraction=0", "-nodecount=0", "-unit=ns",
                        "-symbolize=none", path).stdout
-    rows = re.findall(r"(?m)^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*?)(?: \((?:partial-)?inline\))?$", text)
+    rows = re.findall(r"(?m)^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*?)(?: "
+                      r"\((?:partial-)?inline\))?$", text)
     return {name: (int(flat), int(cum)) for flat, cum, name in rows}
 
 
@@ -57,7 +55,7 @@ def totals(path):
 
 @pytest.mark.parametrize("language", ["cc", "rs", "rs-v0", "go", "js"])
 def test_the_hottest_functions_are_those_of_perf_and_of_pprof(language, tmp_path):
-    """Both sample one run, at rates with no common beat. c++filt spells perf's names, which depend on its build."""
+    """Both sample one run, at rates with no common beat. c++filt spells perf's names."""
     ours, theirs = tmp_path / "ours.pb.gz", tmp_path / "perf.data"
     process.run("perf", "record", "-N", "-B", "-e", "cpu-clock", "-F", "2503", "-o", theirs, "--",
                 paths.pmuctl(), *CLOCK, "-F", "3001", "-o", ours, "--",
@@ -115,7 +113,8 @@ def test_a_running_process_and_its_vdso(tmp_path):
     script = "import time\nprint('up', flush=True)\nwhile True: time.monotonic()"
     with process.Process("/usr/bin/python3", "-c", script) as python:
         python.wait_for_log("up")
-        process.pmuctl(*CLOCK, "--pid", python.pid, "-d", "0.5", "--unwind=dwarf", "-F499", "-o", tmp_path / "p")
+        process.pmuctl(*CLOCK, "--pid", python.pid, "-d", "0.5", "--unwind=dwarf", "-F499", "-o",
+                       tmp_path / "p")
     stacks = [stack for stack in profiles.folded(tmp_path / "p") if "clock_gettime" in stack[-2:-1]]
     assert stacks and all(stack[0] == "python3" and "_PyEval_EvalFrameDefault" in stack for stack in stacks)
 
@@ -133,18 +132,20 @@ def test_lost_samples_are_counted_and_shown(callers, tmp_path):
 
 
 def simulate(path, *flags, status=0, **scenario):
-    return sim.pmuctl({"preset": "v2", "cpus": 2, "speed": 4, "functions": FUNCTIONS, **scenario},
-                      "profile", "record", "--all", "-d", "2", "--buffer=4M", "-o", path, *flags, status=status)
+    return sim.pmuctl({"preset": "v2", "cpus": 2, "speed": 4, "functions": profiles.FUNCTIONS, **scenario},
+                      "profile", "record", "--all", "-d", "2", "--buffer=4M", "-o", path, *flags,
+                      status=status)
 
 
 def test_the_function_with_the_misses_comes_first_for_their_metric(tmp_path):
     simulate(tmp_path / "p", "--event=l2_mpki", "--event=cycles,ipc")
-    by_misses, by_cycles = (profiles.report(tmp_path / "p", *flags)["functions"] for flags in ([], ["-e", "cycles"]))
+    by_misses, by_cycles = (profiles.report(tmp_path / "p", *flags)["functions"]
+                            for flags in ([], ["-e", "cycles"]))
     assert list(by_misses)[:3] == ["lookup", "compute", "parse"]
     assert list(by_cycles)[:3] == ["compute", "parse", "lookup"]
     assert by_cycles["lookup"]["self_share"] == pytest.approx(0.1, abs=0.02)
     assert by_misses["lookup"]["self_share"] == pytest.approx(4 / (4 + 0.63 + 0.27), abs=0.03)
-    for function in FUNCTIONS:
+    for function in profiles.FUNCTIONS:
         truth = {name: function["busy"][name] for name in ("l2_mpki", "ipc")}
         assert by_misses[function["name"]]["metrics"] == pytest.approx(truth, rel=0.2)
     assert by_misses["worker"]["total_share"] == 1 and by_misses["worker"]["metrics"]["ipc"] is None
@@ -152,7 +153,8 @@ def test_the_function_with_the_misses_comes_first_for_their_metric(tmp_path):
 
 def test_a_metric_with_constants_keeps_its_value(tmp_path):
     simulate(tmp_path / "p", "--event=topdown_backend_bound_ratio")
-    assert profiles.report(tmp_path / "p")["metrics"]["topdown_backend_bound_ratio"] == pytest.approx(0.45, abs=0.01)
+    metrics = profiles.report(tmp_path / "p")["metrics"]
+    assert metrics == pytest.approx({"topdown_backend_bound_ratio": 0.45}, abs=0.01)
 
 
 def test_the_default_is_cycles_or_else_the_clock(tmp_path):
@@ -165,7 +167,8 @@ def test_the_default_is_cycles_or_else_the_clock(tmp_path):
 
 
 @pytest.mark.parametrize("preset, event, message", [
-    ("guest", "topdown_backend_bound_ratio", "Record fewer at a time"), ("qemu", "l2_mpki", "cannot be sampled on"),
+    ("guest", "topdown_backend_bound_ratio", "Record fewer at a time"),
+    ("qemu", "l2_mpki", "cannot be sampled on"),
     ("v2", "l2_mpk", "has no event 'l2_mpk'"), ("no-pmu", "l2_mpki", "this host has no PMU")])
 def test_what_cannot_be_sampled_is_refused(tmp_path, preset, event, message):
     assert message in simulate(tmp_path / "p", "--event", event, preset=preset, status=1).stderr
@@ -175,8 +178,10 @@ def test_what_cannot_be_sampled_is_refused(tmp_path, preset, event, message):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_it_borrows_the_daemons_counters_and_gives_them_back(tmp_path, ending):
     scenario, lock = {"preset": "v2", "cpus": 1}, f"--path.runtime={tmp_path}"
-    with sim.Daemon(scenario, lock) as daemon, sim.Host({**scenario, "functions": FUNCTIONS}) as host:
-        with process.Process(paths.built("sim/pmuctl"), "profile", "record", "--all", "-o", tmp_path / "p", lock,
+    with sim.Daemon(scenario,
+                    lock) as daemon, sim.Host({**scenario, "functions": profiles.FUNCTIONS}) as host:
+        with process.Process(paths.built("sim/pmuctl"), "profile", "record", "--all", "-o", tmp_path / "p",
+                             lock,
                              *host.flags, env=host.env) as recorder:
             recorder.wait_for_log("sampling cpu_cycles")
             assert daemon.scrape().value("pmu_paused") == 1
@@ -211,14 +216,17 @@ def test_a_full_disk_loses_nothing_once_there_is_room(callers, tmp_path):
         {paths.pmuctl()} profile record --rotate=1s -d 4 -o . -- {callers} 1000000000 2>&1 |
             while read -r line; do echo "$line" >&2; rm -f filler; done
         {paths.pmuctl()} profile report --json ."""
-    done = subprocess.run(["unshare", "--mount", "sh", "-c", script], capture_output=True, text=True, timeout=60)
+    done = subprocess.run(["unshare", "--mount", "sh", "-c", script], capture_output=True, text=True,
+                          timeout=60)
     assert "No space left" in done.stderr
     assert json.loads(done.stdout)["seconds"] == pytest.approx(4, abs=0.9)
 
 
 @pytest.mark.parametrize("flags, status, message", [
-    ([], 2, "say what to record"), (["--all", "--pid=1"], 2, "give one of"), (["--all", "--rotate=1m"], 2, "a folder"),
-    (["--pod=shop/web"], 1, "no pod shop/web runs on this node"), (["--", "/nonexistent"], 127, "/nonexistent")])
+    ([], 2, "say what to record"), (["--all", "--pid=1"], 2, "give one of"),
+    (["--all", "--rotate=1m"], 2, "a folder"),
+    (["--pod=shop/web"], 1, "no pod shop/web runs on this node"),
+    (["--", "/nonexistent"], 127, "/nonexistent")])
 def test_a_wrong_command_line(tmp_path, flags, status, message):
     assert message in process.pmuctl(*CLOCK, *flags, status=status, cwd=tmp_path).stderr
     assert not list(tmp_path.iterdir())

@@ -36,10 +36,12 @@ def test_a_difference_allows_for_the_lengths(file, tmp_path):
     """The baseline is three times as long, and has a function that is now gone."""
     stacks = [(names, 3 * value) for names, value in STACKS[1:]] + [(["main", "gone"], 30)]
     before = profiles.write(tmp_path / "before", stacks, seconds=30)
-    changes = {name: one["self_change"] for name, one in profiles.report(file, "--against", before)["functions"].items()}
+    changes = {name: one["self_change"] for name,
+               one in profiles.report(file, "--against", before)["functions"].items()}
     assert list(changes)[:2] == ["copy", "gone"]
     assert changes == pytest.approx({"copy": 30 / 80, "gone": -10 / 80, "walk": 0, "main": 0, "parse": 0})
-    assert "main;gone 10 0\n" in process.pmuctl("profile", "report", "--folded", file, "--against", before).stdout
+    assert "main;gone 10 0\n" in process.pmuctl("profile", "report", "--folded", file, "--against",
+                                                before).stdout
 
 
 @pytest.fixture
@@ -49,14 +51,17 @@ def folder(tmp_path):
     other = {"namespace": "shop", "workload": "web2", "pod": "web2-1", "cgroup": "/pods/web2/app"}
     for minute in range(20):
         profiles.write(tmp_path / f"20261230T22{minute:02}00Z-60s.pb.gz", [
-            (["lookup"], 10 if minute < 10 else 20, web), (["render"], 30, web), (["hog"], 50 * minute, other)], 60)
+            (["lookup"], 10 if minute < 10 else 20, web), (["render"], 30, web),
+            (["hog"], 50 * minute, other)], 60)
     return tmp_path
 
 
-@pytest.mark.parametrize("choice", ["--workload=shop/web", "--pod=shop/web-1", "--cgroup=/pods/web", "--cgroup=pods/web/"])
+@pytest.mark.parametrize("choice", ["--workload=shop/web", "--pod=shop/web-1", "--cgroup=/pods/web",
+                                    "--cgroup=pods/web/"])
 def test_looking_back_at_one_workload(folder, choice):
     report = profiles.report(folder, "--at=2026-12-30T22:15:00Z", "--against=2026-12-30T22:02:00Z", choice)
-    assert {name: one["self_change"] for name, one in report["functions"].items()} == {"lookup": 0.25, "render": 0}
+    assert {name: one["self_change"] for name, one in report["functions"].items()} == {"lookup": 0.25,
+                                                                                       "render": 0}
     assert (report["seconds"], report["baseline"]["seconds"]) == (300, 120)
 
 
@@ -77,9 +82,11 @@ def test_a_wrong_choice(folder, flag, message):
 
 @pytest.mark.parametrize("content, message", [
     (profiles.pprof(STACKS)[:-12], "cut short"), (b"PERFILE2" + bytes(96), "is a perf.data"),
-    (b"main;walk 3\n", "not a pprof profile"), (b"", "not a pprof profile"), (profiles.pprof([]), "no samples"),
+    (b"main;walk 3\n", "not a pprof profile"), (b"", "not a pprof profile"),
+    (profiles.pprof([]), "no samples"),
     (profiles.pprof([(["a"], -1)]), "below 0"), (gzip.compress(bytes(257 << 20), 1), "too large"),
-    (gzip.decompress(profiles.pprof(STACKS)) + profiles.message((2, profiles.message((1, 4), (2, 1)))), "not defined"),
+    (gzip.decompress(profiles.pprof(STACKS)) + profiles.message((2, profiles.message((1, 4), (2, 1)))),
+     "not defined"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_bad_file_is_named_with_its_fault(file, content, message):
     file.write_bytes(content)
@@ -115,7 +122,8 @@ def widths(page):
 
 def test_the_flame_graph_searches_and_zooms(page, file):
     draw(page, file)
-    whole = [("all", 100), ("copy", 20), ("copy", 30), ("main", 100), ("parse", 30), ("walk", 20), ("walk", 60)]
+    whole = [("all", 100), ("copy", 20), ("copy", 30), ("main", 100), ("parse", 30), ("walk", 20),
+             ("walk", 60)]
     assert widths(page) == whole
     page.find("body").send_keys("/")
     page.driver.switch_to.active_element.send_keys("WAL")
@@ -133,9 +141,11 @@ def test_the_flame_graph_searches_and_zooms(page, file):
 
 
 def test_what_has_grown_is_red_and_what_has_shrunk_is_blue(page, file, tmp_path):
-    draw(page, file, "--against", profiles.write(tmp_path / "b", [(["main", "parse"], 10), (["main", "walk"], 90)]))
-    parse, walk = ([int(part) for part in re.findall(r"\d+", page.find(f"[title$={name}]").value_of_css_property(
-        "background-color"))] for name in ("parse", "walk"))
+    draw(page, file, "--against",
+         profiles.write(tmp_path / "b", [(["main", "parse"], 10), (["main", "walk"], 90)]))
+    boxes = (page.find(f"[title$={name}]") for name in ("parse", "walk"))
+    colours = (box.value_of_css_property("background-color") for box in boxes)
+    parse, walk = ([int(part) for part in re.findall(r"\d+", colour)] for colour in colours)
     assert parse[0] > parse[2] + 40 and walk[2] > walk[0] + 40
     assert "change +20.0%" in page.find("[title$=parse]").get_attribute("title")
 
@@ -151,13 +161,17 @@ def test_any_name_stays_text_in_the_page(page, tmp_path):
 
 def test_bolt_takes_the_branches_of_an_spe_recording(tmp_path):
     program, base = tmp_path / "callers", 0xAAAA00000000
-    process.run("aarch64-linux-gnu-gcc", "-O2", "-g", "-Wl,--emit-relocs", profiles.FIXTURES / "callers.c", "-o", program)
+    process.run("aarch64-linux-gnu-gcc", "-O2", "-g", "-Wl,--emit-relocs", profiles.FIXTURES / "callers.c",
+                "-o", program)
     listing = process.run("aarch64-linux-gnu-objdump", "-d", program).stdout
-    call, leaf = (int(word, 16) for word in re.search(r"<half>:.*?(\w+):\t\w+ \tbl\t(\w+)", listing, re.S).groups())
-    loop, top = (int(word, 16) for word in re.search(r"<leaf>:.*?(\w+):\t\w+ \tb.ne\t(\w+)", listing, re.S).groups())
+    call, leaf = (int(word, 16)
+                  for word in re.search(r"<half>:.*?(\w+):\t\w+ \tbl\t(\w+)", listing, re.S).groups())
+    loop, top = (int(word, 16)
+                 for word in re.search(r"<leaf>:.*?(\w+):\t\w+ \tb.ne\t(\w+)", listing, re.S).groups())
 
     def branch(source, target, events):
-        return spe.record(spe.BRANCH, 5, pc=spe.USER | base + source, target=spe.USER | base + target, events=events,
+        return spe.record(spe.BRANCH, 5, pc=spe.USER | base + source, target=spe.USER | base + target,
+                          events=events,
                           total_latency=3)
 
     retired, not_taken, mispredicted = 2, 64, 128
@@ -166,12 +180,15 @@ def test_bolt_takes_the_branches_of_an_spe_recording(tmp_path):
                + branch(1 << 30, leaf, retired) * 2 + branch(1 << 30, 1 << 31, retired))
     (tmp_path / "perf.data").write_bytes(spe.perf_data(
         spe.comm(9, 9), spe.mmap2(9, base, program), spe.auxtrace(records, tid=9)))
-    (tmp_path / "branches").write_text(process.pmuctl("spe", "report", "--bolt", program, cwd=tmp_path).stdout)
-    process.run("/usr/lib/llvm-19/bin/perf2bolt", "--pa", "-p", "branches", "-o", "fdata", program, cwd=tmp_path)
+    (tmp_path / "branches").write_text(process.pmuctl("spe", "report", "--bolt", program,
+                                                      cwd=tmp_path).stdout)
+    process.run("/usr/lib/llvm-19/bin/perf2bolt", "--pa", "-p", "branches", "-o", "fdata", program,
+                cwd=tmp_path)
     edges = (tmp_path / "fdata").read_text()
     assert re.search(rf"1 leaf/\S+ {loop - leaf:x} 1 leaf/\S+ {top - leaf:x} 10 100\n", edges)
     assert re.search(rf"1 leaf/\S+ {loop - leaf:x} 1 leaf/\S+ {loop + 4 - leaf:x} 0 7\n", edges)
     assert re.search(r"1 half/\S+ \w+ 1 leaf/\S+ 0 0 7\n", edges)
-    done = process.run("llvm-bolt-19", program, "--data=fdata", "--reorder-blocks=ext-tsp", "-o", "fast", cwd=tmp_path)
+    done = process.run("llvm-bolt-19", program, "--data=fdata", "--reorder-blocks=ext-tsp", "-o", "fast",
+                       cwd=tmp_path)
     assert "2 out of" in done.stdout and "invalid" not in done.stdout + done.stderr
-    assert re.search(r"callers\.c:1[34]$", spe.report(tmp_path / "perf.data")["instructions"][0]["line"])
+    assert re.search(r"callers\.c:1[78]$", spe.report(tmp_path / "perf.data")["instructions"][0]["line"])

@@ -23,18 +23,21 @@ def lines_of(path):
 
 
 def assert_typical(run, cpus):
-    assert {name: run["metrics"][name]["value"] for name in ("ipc", "l2_mpki")} == pytest.approx({"ipc": 1.6, "l2_mpki": 4}, rel=0.01)
+    assert {name: run["metrics"][name]["value"]
+            for name in ("ipc", "l2_mpki")} == pytest.approx({"ipc": 1.6, "l2_mpki": 4}, rel=0.01)
     assert run["events"]["cpu_cycles"]["value"] == pytest.approx(cpus * HZ, rel=0.01)
     assert [cpu["cycles_per_second"] for cpu in run["cpus"]] == pytest.approx([HZ] * cpus, rel=0.01)
-    assert (run["host"]["core"], run["host"]["cpus"], run["host"]["platform"]) == ("neoverse-v2", str(cpus), "Simulated")
+    assert (run["host"]["core"], run["host"]["cpus"], run["host"]["platform"]) == ("neoverse-v2", str(cpus),
+                                                                                   "Simulated")
 
 
 def recorder(daemon, path, *flags):
-    return process.Process(paths.pmuctl(), "record", "--url", daemon.address, "--interval=0.1s", "-o", path, *flags)
+    return process.Process(paths.pmuctl(), "record", "--url", daemon.address, "--interval=0.1s", "-o", path,
+                           *flags)
 
 
 def wait_for_intervals(path, count):
-    process.wait_until(lambda: path.exists() and process.run("zstdcat", path, status=None).stdout.count("\ninterval ") >= count, "intervals")
+    process.wait_until(lambda: process.run("zstdcat", path, status=None).stdout.count("\ninterval ") >= count)
     return process.run("zstdcat", path, status=None).stdout.count("\ninterval ")
 
 
@@ -48,7 +51,8 @@ def test_counting_itself(tmp_path):
 
 def test_around_a_command_events_are_totals(tmp_path):
     for name, seconds in ("a", 0.5), ("b", 1):
-        sim.pmuctl({"cpus": 2, "speed": 10}, "record", "-o", tmp_path / name, f"--path.runtime={tmp_path}/none",
+        sim.pmuctl({"cpus": 2, "speed": 10}, "record", "-o", tmp_path / name,
+                   f"--path.runtime={tmp_path}/none",
                    "--", "sh", "-c", f"sleep {seconds}; exit 3", status=3)
     found = compare(tmp_path / "a", tmp_path / "b")
     assert found["events_per"] == "run"
@@ -67,11 +71,13 @@ def test_a_daemons_pods_count_by_workload_and_a_killed_recording_opens(tmp_path)
             running.signal(signal.SIGKILL)
     run, = report(path)["runs"]
     assert "cut short" in run["notes"][0] and len(run["times"]) >= 10
-    assert (run["cgroups"][0]["name"], run["cgroups"][0]["ipc"]) == ("shop/web/app", pytest.approx(0.8, rel=0.01))
+    assert (run["cgroups"][0]["name"], run["cgroups"][0]["ipc"]) == ("shop/web/app",
+                                                                     pytest.approx(0.8, rel=0.01))
     of_pods = sum(one["cycles_per_second"] for one in run["cgroups"] if one["name"].startswith("shop/"))
     assert of_pods == pytest.approx(HZ, rel=0.05)
     assert compare(path, path, "--cgroup=shop/web")["metrics"]["ipc"]["a"] == pytest.approx(0.8, rel=0.01)
-    assert "has no cgroup shop/we." in process.pmuctl("report", path, "--cgroup=shop/we", "--json", status=1).stderr
+    assert "has no cgroup shop/we." in process.pmuctl("report", path, "--cgroup=shop/we", "--json",
+                                                      status=1).stderr
     assert "config" in json.loads(process.run("zstdcat", path, status=None).stdout.partition("\n")[0])
 
 
@@ -87,14 +93,16 @@ def test_a_pause_leaves_a_gap_and_no_low_number(tmp_path):
         assert running.wait() == 0
     run, = report(path)["runs"]
     assert_typical(run, 2)
-    assert [note.partition(" s in ")[2] for note in run["notes"]] == ["which the daemon was paused or restarted."]
+    assert [note.partition(" s in ")[2]
+            for note in run["notes"]] == ["which the daemon was paused or restarted."]
 
 
 def test_two_past_ranges_of_prometheus(tmp_path):
     scenario = {"preset": "v2", "cpus": 2, "speed": 10}
     with sim.Daemon(scenario) as daemon, sim.Daemon(scenario) as other:
         job = {"job_name": "pmu", "static_configs": [
-            {"targets": [one.address], "labels": {"instance": name, "namespace": "monitoring"}} for name, one in (('a"b', daemon), ("c", other))]}
+            {"targets": [one.address], "labels": {"instance": name, "namespace": "monitoring"}} for name,
+            one in (('a"b', daemon), ("c", other))]}
         with Prometheus(jobs=[job], interval="200ms") as server:
             def pass_time():
                 start = time.time()
@@ -106,18 +114,23 @@ def test_two_past_ranges_of_prometheus(tmp_path):
             source = ("record", "--prometheus", server.url)
             for name, (start, end) in zip("ab", ranges):
                 process.pmuctl(*source, '--instance=a"b', "-o", tmp_path / name, "--from", start, "--to",
-                               time.strftime("%FT%T", time.gmtime(end + 5400)) + f"{end % 1:.3f}"[1:] + "+01:30")
-            assert 'has 2 hosts then, such as ' in process.pmuctl(*source, "-d1m", "-o", tmp_path / "a", status=1).stderr
-            assert "no such host" in process.pmuctl(*source, "--from=-2h", "--to=1h ago", "-o", tmp_path / "a", status=1).stderr
+                               time.strftime("%FT%T", time.gmtime(end + 5400)) + f"{end % 1:.3f}"[1:]
+                               + "+01:30")
+            assert 'has 2 hosts then, such as ' in process.pmuctl(*source, "-d1m", "-o", tmp_path / "a",
+                                                                  status=1).stderr
+            assert "no such host" in process.pmuctl(*source, "--from=-2h", "--to=1h ago", "-o",
+                                                    tmp_path / "a", status=1).stderr
     run, = report(tmp_path / "a")["runs"]
     assert_typical(run, 2)
     assert run["started"] == pytest.approx(ranges[0][0], abs=0.5)
-    assert compare(tmp_path / "a", tmp_path / "b")["metrics"]["ipc"]["change"] == pytest.approx(-0.75, abs=0.005)
+    assert compare(tmp_path / "a", tmp_path / "b")["metrics"]["ipc"]["change"] == pytest.approx(-0.75,
+                                                                                                abs=0.005)
 
 
 def test_an_old_file_stays_if_recording_cannot_start(tmp_path):
     (tmp_path / "a").write_text("old")
-    done = process.pmuctl("record", f"--url=127.0.0.1:{process.free_port()}", "-o", tmp_path / "a", "--", "touch", tmp_path / "ran", status=1)
+    done = process.pmuctl("record", f"--url=127.0.0.1:{process.free_port()}", "-o", tmp_path / "a", "--",
+                          "touch", tmp_path / "ran", status=1)
     assert "Check that pmu-exporter runs there" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
@@ -135,7 +148,8 @@ def zstd(text):
     (lambda data, lines: data[:100], "is cut short before its first interval"),
     (lambda data, lines: data[:-400] + bytes([data[-400] ^ 1]) + data[-399:], "is damaged after interval"),
     (lambda data, lines: data + data, "several recordings"),
-    (lambda data, lines: zstd("\n".join(lines).replace('"version":1', '"version":2', 1)), "of version 2, and this"),
+    (lambda data, lines: zstd("\n".join(lines).replace('"version":1', '"version":2', 1)),
+     "of version 2, and this"),
     (lambda data, lines: zstd("hello\n"), "is no recording"),
     (lambda data, lines: b"\x1f\x8b\x08", "unpack it"),
     (lambda data, lines: b"PERFILE2\x68\0\0\0", "a:"),

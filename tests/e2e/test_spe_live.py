@@ -217,7 +217,7 @@ def test_the_daemon_serves_spe_and_yields_to_a_recording(scenario, tmp_path):
         process.run("promtool", "check", "metrics", input=metrics.text)
         assert daemon.scrape(openmetrics=True).value("pmu_spe_cpus") == CPUS
         assert "one operation in 2097152 on 2 CPUs" in daemon.get("/").text
-        documented = set(re.findall(r"pmu_spe_[a-z0-9_]+", (paths.ROOT / "docs/spe.md").read_text()))
+        documented = set(re.findall(r"pmu_spe_[a-z0-9_]+", (paths.ROOT / "docs/series.md").read_text()))
         served = set(re.findall(r"# TYPE (pmu_spe_\w+)", metrics.text))
         assert served <= documented and len(served) == 20
 

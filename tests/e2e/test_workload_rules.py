@@ -32,7 +32,8 @@ def during(minutes, value, otherwise=1):
 
 
 def slowed(names, minute):
-    return rules.expect(f'count by (cgroup_name) ({ALERT} and on (env) group by (env) (cgroup:pmu_cycles:rate5m))',
+    return rules.expect(f'count by (cgroup_name) ({ALERT} and on (env) group by (env) '
+                        '(cgroup:pmu_cycles:rate5m))',
                         {f'{{cgroup_name="{name}"}}': 1 for name in names}, minute)
 
 
@@ -55,7 +56,8 @@ def test_only_a_workload_that_leaves_its_own_range_is_slowed(tmp_path):
         *cgroup("shop/warming-2", late, during(late[:15], 2)), *cgroup("/", always, doubles)]
     victims = ["/system.slice/a.service", "shop/moved-2/app"]
     rules.check(prometheus.program("promtool", "3"), tmp_path, inputs,
-                [slowed([], late.start + 14), slowed(victims[:1], late.start + 20), slowed(victims, late.start + 30),
+                [slowed([], late.start + 14), slowed(victims[:1], late.start + 20),
+                 slowed(victims, late.start + 30),
                  slowed(victims, late.stop - 1)], timeout=600)
 
 
@@ -63,7 +65,8 @@ def test_only_a_workload_that_leaves_its_own_range_is_slowed(tmp_path):
 def test_each_victim_of_a_host_has_its_own_suspects(tmp_path, version):
     always = range(10 * HOUR)
     first, second = range(7 * HOUR, always.stop), range(9 * HOUR, always.stop)
-    inputs = [*cgroup("shop/web-1", always, during(first, 3)), *cgroup("/db.service", always, during(second, 2)),
+    inputs = [*cgroup("shop/web-1", always, during(first, 3)),
+              *cgroup("/db.service", always, during(second, 2)),
               *cgroup("ml/hog-1", always, misses=lambda _: 5e7),
               *cgroup("ml/train-1", first, misses=lambda _: 2e7),
               *cgroup("ml/scan-1", always, ghz=during(second, 2), misses=during(second, 4e7, 1e6))]
@@ -80,6 +83,7 @@ def test_each_victim_of_a_host_has_its_own_suspects(tmp_path, version):
             "dashboard_url": "/d/pmu-suspects?var-job=j&var-instance=a&var-victim=shop%2Fweb-1%2Fapp",
             "runbook_url": "file:///usr/share/doc/pmu-exporter/docs/slow-workload.md"}}]}
     rules.check(prometheus.program("promtool", version), tmp_path, inputs,
-                [rules.expect(best, {web: 1}, first.start + 25), rules.expect(best, {web: 1}, first.start + 80),
+                [rules.expect(best, {web: 1}, first.start + 25),
+                 rules.expect(best, {web: 1}, first.start + 80),
                  rules.expect(f'{best} and on (victim) victim:pmu_excess_cpi:ratio{{victim="/db.service"}}',
                               {db: 1}, second.start + 25)], [alert], timeout=600)

@@ -23,10 +23,12 @@ def run_exporter():
     sources = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
     granted = container["securityContext"]["capabilities"]["add"]
     return shlex.join([
-        "ctr", "run", "--detach", "--log-uri=file:///tmp/daemon.log", "--read-only", "--seccomp", "--net-host",
+        "ctr", "run", "--detach", "--log-uri=file:///tmp/daemon.log", "--read-only", "--seccomp",
+        "--net-host",
         *(f"--cap-drop=CAP_{name}" for name in CONTAINERDS_CAPABILITIES if name not in granted),
         *(f"--cap-add=CAP_{name}" for name in granted),
-        *(f"--mount=type=bind,src={sources[mount['name']]}/{mount.get('subPath', '')},dst={mount['mountPath']},"
+        *(f"--mount=type=bind,src={sources[mount['name']]}/{mount.get('subPath', '')},"
+          f"dst={mount['mountPath']},"
           f"options={'bind' if 'subPath' in mount else 'rbind'}:{'ro' if mount.get('readOnly') else 'rw'}"
           for mount in container["volumeMounts"]),
         node.IMAGE, "exporter", "pmu-exporter", *container["args"]])
@@ -35,7 +37,8 @@ def run_exporter():
 def run_workload(name, millions):
     cgroup = pods.container(name, "cgroupfs")
     return f"""
-        ctr run --detach --null-io --cgroup={cgroup['path']} --mount=type=bind,src=/work,dst=/work,options=bind \\
+        ctr run --detach --null-io --cgroup={cgroup['path']} \\
+            --mount=type=bind,src=/work,dst=/work,options=bind \\
             {node.IMAGE} {name.split('/')[2]} /work/busybox sh -c \\
             '/work/known-work alone 1 {millions}; exec /work/busybox sleep 999'
         ln -s /var/log/pods/0.log /var/log/containers/{cgroup['log']}
@@ -66,7 +69,8 @@ def guest(image, tmp_path_factory):
         pmuctl profile record --pod shop/web-7d4b9c8f6d-x7k9p -F 3989 -o /tmp/profile -- \\
             ctr run --rm --cgroup={POD}/brief --mount=type=bind,src=/work,dst=/app,options=bind \\
             {node.IMAGE} brief /app/busybox sh -c '/app/callers 12000; /app/busybox rm /app/callers'
-        pmuctl profile record --all -o /tmp/all -- ctr task exec --exec-id=more app /work/known-work alone 1 100
+        pmuctl profile record --all -o /tmp/all -- \\
+            ctr task exec --exec-id=more app /work/known-work alone 1 100
         send profile /tmp/profile; send all /tmp/all
         """, image, tmp_path_factory.mktemp("node"), smp=1, timeout=600,
                     put={"/work/known-work": vm.compile_c("tests/vm/known_work.c", "-static"),
@@ -83,7 +87,8 @@ def test_a_profile_of_the_host_knows_each_samples_workload(guest, tmp_path):
     (tmp_path / "all").write_bytes(guest.file("all"))
     stacks = profiles.folded(tmp_path / "all", "--workload=shop/web")
     assert "containerd" not in {stack[0] for stack in stacks}
-    assert sum(value for stack, value in stacks.items() if stack[0] == "known-work") == pytest.approx(2e8, rel=0.1)
+    assert sum(value for stack, value in stacks.items() if stack[0] == "known-work") == pytest.approx(2e8,
+                                                                                                      rel=0.1)
 
 
 @pytest.mark.parametrize("place, workload", enumerate(["web", "kafka"]))
@@ -112,11 +117,13 @@ def test_the_pod_serves_without_privileges_and_can_write_nothing(guest):
 
 @pytest.mark.parametrize("time", ["first", "second"])
 def test_pmuctl_on_the_node_pauses_the_pod(guest, time):
-    assert (guest.metrics(time).value("pmu_paused"), guest.metrics(f"after_{time}").value("pmu_paused")) == (1, 0)
+    assert (guest.metrics(time).value("pmu_paused"),
+            guest.metrics(f"after_{time}").value("pmu_paused")) == (1, 0)
 
 
 def test_the_archive_has_an_image_for_each_architecture(image):
-    index = json.loads(process.run("skopeo", "inspect", "--raw", f"oci-archive:{image}:{paths.VERSION}").stdout)
+    index = json.loads(process.run("skopeo", "inspect", "--raw",
+                                   f"oci-archive:{image}:{paths.VERSION}").stdout)
     own = process.run("dpkg", "--print-architecture").stdout.strip()
     assert {one["platform"]["architecture"] for one in index["manifests"]} == {"arm64", own}
 
@@ -142,8 +149,10 @@ def test_the_monitor_names_a_target_by_its_node_and_pool():
               "__meta_kubernetes_node_label_node_kubernetes_io_instance_type": "c8g.large"}
     targets = [{"targets": [f"127.0.0.1:{process.free_port()}"],
                 "labels": {**labels, "__meta_kubernetes_pod_node_name": name, **more}}
-               for name, more in (("a", {}), ("b", {"__meta_kubernetes_node_label_karpenter_sh_nodepool": "web"}))]
+               for name,
+               more in (("a", {}), ("b", {"__meta_kubernetes_node_label_karpenter_sh_nodepool": "web"}))]
     with Prometheus(jobs=[{"job_name": "j", "static_configs": targets, "relabel_configs": steps}]) as server:
         found = process.wait_until(server.targets, "the targets")
     assert sorted((one["labels"] for one in found), key=str) == [
-        {"instance": name, "job": "j", "node": name, "pool": pool} for name, pool in (("a", "c8g.large"), ("b", "web"))]
+        {"instance": name, "job": "j", "node": name, "pool": pool} for name,
+        pool in (("a", "c8g.large"), ("b", "web"))]

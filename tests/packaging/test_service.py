@@ -8,24 +8,7 @@ import pytest
 from support import initrd, process, vm
 
 HERE = Path(__file__).parent
-BASE_PACKAGES = ("systemd", "base-passwd", "dash", "diffutils", "dpkg", "init-system-helpers", "libc-bin",
-                 "perl-base")
 CPUS = 2
-
-
-def debian_root(deb, root):
-    """Debian with systemd, dpkg and nothing else but what the package says that it depends on."""
-    depends = re.findall(r"(?:^|, )([^ ,\n]+)", process.run("dpkg-deb", "-f", deb, "Depends").stdout)
-    source = initrd.debian("arm64", *BASE_PACKAGES, *depends)
-    initrd.systemd_root(source, root)
-    (root / "var/lib/dpkg/info").mkdir(exist_ok=True)
-    owners = {line.split()[0] for line in (source / "DEBIAN/owners").read_text().splitlines()}
-    for owner in owners:
-        (root / f"var/lib/dpkg/info/{owner.partition('=')[0]}.list").touch()
-    stanza = ("Package: {}\nVersion: {}\nStatus: install ok installed\nArchitecture: arm64\n"
-              "Maintainer: -\nDescription: -\n\n")
-    (root / "var/lib/dpkg/status").write_text("".join(stanza.format(*owner.split("=")) for owner in owners))
-    return root
 
 
 def next_version(deb, folder):
@@ -43,7 +26,8 @@ def guest(debs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
     put = {"/debian/packages/old.deb": debs["arm64"],
            "/debian/packages/new.deb": next_version(debs["arm64"], folder / "next")}
-    return vm.run_under_systemd((HERE / "service-job.sh").read_text(), debian_root(debs["arm64"], folder / "root"),
+    return vm.run_under_systemd((HERE / "service-job.sh").read_text(),
+                                initrd.root_for_package(debs["arm64"], folder / "root"),
                                 smp=CPUS, put=put, timeout=600)
 
 
@@ -128,7 +112,8 @@ def test_remove_keeps_only_settings_and_purge_nothing(guest):
     assert guest["removed"].split() == ["inactive"] * 3
     left = guest["remove.files"].split()
     assert "/etc/default/pmu-exporter" in left
-    assert all(path.startswith(("/etc/", "/run/", "/var/lib/systemd/", "/var/lib/pmu-profile")) for path in left)
+    assert all(path.startswith(("/etc/", "/run/", "/var/lib/systemd/", "/var/lib/pmu-profile"))
+               for path in left)
     assert (guest.statuses["purge"], guest["purge.files"]) == (0, "")
 
 

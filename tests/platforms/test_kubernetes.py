@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import initrd, node, paths, process, rules
+from support import initrd, manual, node, paths, process, rules
 
 CHART = paths.ROOT / "packaging/helm/pmu-exporter"
 OPERATOR = node.MANIFESTS / "operator"
@@ -23,7 +23,8 @@ def tool(name):
 
 
 def rendered(*flags):
-    text = process.run(tool("helm"), "template", "pmu-exporter", CHART, "--namespace=pmu-exporter", *flags).stdout
+    text = process.run(tool("helm"), "template", "pmu-exporter", CHART, "--namespace=pmu-exporter",
+                       *flags).stdout
     return [one for one in yaml.safe_load_all(text) if one]
 
 
@@ -66,7 +67,8 @@ def definition(kind):
     plural, anything = f"{kind.lower()}s", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": f"{plural}.monitoring.coreos.com"},
-            "spec": {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+            "spec": {"group": "monitoring.coreos.com", "scope": "Namespaced",
+                     "names": {"kind": kind, "plural": plural},
                      "versions": [{"name": "v1", "served": True, "storage": True, "schema": {
                          "openAPIV3Schema": {"type": "object", "properties": {"spec": anything}}}}]}}
 
@@ -85,7 +87,8 @@ def cluster(tmp_path):
         "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}]}))
 
     def run(program, *arguments, **options):
-        return process.run(tool(program), *arguments, env={"KUBECONFIG": tmp_path / "config", "HOME": tmp_path},
+        return process.run(tool(program), *arguments,
+                           env={"KUBECONFIG": tmp_path / "config", "HOME": tmp_path},
                            **options)
 
     with contextlib.ExitStack() as stack:
@@ -93,10 +96,12 @@ def cluster(tmp_path):
             tool("etcd"), f"--data-dir={tmp_path}/etcd", f"--listen-client-urls={client}",
             f"--advertise-client-urls={client}", f"--listen-peer-urls={peer}"))
         server = stack.enter_context(process.Process(
-            tool("kube-apiserver"), f"--etcd-servers={client}", "--bind-address=127.0.0.1", f"--secure-port={port}",
+            tool("kube-apiserver"), f"--etcd-servers={client}", "--bind-address=127.0.0.1",
+            f"--secure-port={port}",
             "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", f"--cert-dir={tmp_path}",
             f"--token-auth-file={tmp_path}/tokens", "--authorization-mode=RBAC",
-            f"--service-account-key-file={tmp_path}/key", f"--service-account-signing-key-file={tmp_path}/key",
+            f"--service-account-key-file={tmp_path}/key",
+            f"--service-account-signing-key-file={tmp_path}/key",
             "--service-account-issuer=test", "--disable-admission-plugins=ServiceAccount"))
         process.wait_until(lambda: run("kubectl", "get", "--raw=/readyz", status=None).stdout == "ok",
                            lambda: server.log[-2000:], 180)
@@ -118,11 +123,13 @@ def assert_prometheus_may_discover(cluster):
 def test_an_api_server_accepts_the_manifests(cluster):
     assert cluster("kubectl", "apply", "--validate=strict", "-k", node.MANIFESTS).stderr == ""
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": json.loads(cluster(
-        "kubectl", "get", "daemonset/pmu-exporter", "-npmu-exporter", "-ojsonpath={.spec.template.spec}").stdout)}
+        "kubectl", "get", "daemonset/pmu-exporter", "-npmu-exporter",
+        "-ojsonpath={.spec.template.spec}").stdout)}
     assert pod["spec"]["containers"][0]["imagePullPolicy"] == "IfNotPresent"
     create = ("kubectl", "create", "--dry-run=server", "--validate=strict", "-npmu-exporter", "-f-")
     cluster(*create, input=json.dumps(pod))
-    assert "unknown field" in cluster(*create, input=json.dumps(pod).replace("subPath", "subpath"), status=1).stderr
+    assert "unknown field" in cluster(*create, input=json.dumps(pod).replace("subPath", "subpath"),
+                                      status=1).stderr
     add_operator(cluster)
     cluster("kubectl", "apply", "--validate=strict", "-k", OPERATOR)
     assert_prometheus_may_discover(cluster)
@@ -133,11 +140,13 @@ def test_an_api_server_accepts_the_chart_with_and_without_the_operator(cluster):
     cluster("helm", "install", *release, "--create-namespace")
     add_operator(cluster)
     cluster("helm", "upgrade", *release)
-    cluster("kubectl", "apply", "--dry-run=server", "--server-side", "--force-conflicts", "--validate=strict", "-f-",
+    cluster("kubectl", "apply", "--dry-run=server", "--server-side", "--force-conflicts", "--validate=strict",
+            "-f-",
             input=cluster("helm", "get", "manifest", "pmu-exporter", "--namespace=pmu-exporter").stdout)
     names = cluster("kubectl", "get", "prometheusrule/pmu-exporter", "-npmu-exporter",
                     "-ojsonpath={.spec.groups[*].name}").stdout.split()
-    assert names == [group["name"] for file in rules.FILES for group in yaml.safe_load(file.read_text())["groups"]]
+    assert names == [group["name"] for file in rules.FILES
+                     for group in yaml.safe_load(file.read_text())["groups"]]
     assert_prometheus_may_discover(cluster)
 
 
@@ -149,18 +158,23 @@ def static_pod(name, namespace, spec):
 @pytest.mark.parametrize("driver", ["cgroupfs", "systemd"])
 def test_a_kubelet_runs_the_pod_to_ready(driver, tmp_path):
     """The VM has no PMU, so the containers have names and no counts."""
-    spec = of_kind(rendered("--set=image.repository=localhost/pmu-exporter"), "DaemonSet")["spec"]["template"]["spec"]
+    spec = of_kind(rendered("--set=image.repository=localhost/pmu-exporter"),
+                   "DaemonSet")["spec"]["template"]["spec"]
     (tmp_path / "pause/usr/bin").mkdir(parents=True)
-    (tmp_path / "pause/usr/bin/pmu-exporter").write_text("#!/usr/bin/busybox sh\nexec /usr/bin/busybox sleep 9999\n")
+    (tmp_path / "pause/usr/bin/pmu-exporter").write_text("#!/usr/bin/busybox sh\nexec /usr/bin/busybox sleep "
+                                                         "9999\n")
     (tmp_path / "pause/usr/bin/pmu-exporter").chmod(0o755)
-    process.run("cp", initrd.debian("amd64", "busybox-static", alone=True) / "bin/busybox", tmp_path / "pause/usr/bin")
+    process.run("cp", initrd.debian("amd64", "busybox-static", alone=True) / "bin/busybox",
+                tmp_path / "pause/usr/bin")
     process.run("python3", paths.ROOT / "packaging/image/archive.py", tmp_path / "pause.tar", "1",
                 f"amd64={tmp_path}/pause")
     files = {
         "/manifests/exporter.json": static_pod("pmu-exporter", "pmu-exporter", spec),
-        "/manifests/web.json": static_pod("web", "shop", {"containers": [{"name": "app", "image": "localhost/pause:1"}]}),
+        "/manifests/web.json": static_pod("web", "shop",
+                                          {"containers": [{"name": "app", "image": "localhost/pause:1"}]}),
         "/etc/cni/net.d/pods.conflist": json.dumps({"cniVersion": "1.0.0", "name": "pods", "plugins": [
-            {"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.88.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}),
+            {"type": "ptp",
+             "ipam": {"type": "host-local", "subnet": "10.88.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}),
         "/etc/containerd/config.toml": f"""version = 2
             [plugins."io.containerd.grpc.v1.cri"]
             sandbox_image = "localhost/pause:1"
@@ -171,7 +185,8 @@ def test_a_kubelet_runs_the_pod_to_ready(driver, tmp_path):
             options.SystemdCgroup = {json.dumps(driver == "systemd")}
             """,
         "/etc/kubelet.json": json.dumps({
-            "apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": "/manifests",
+            "apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
+            "staticPodPath": "/manifests",
             "cgroupDriver": driver, "address": "127.0.0.1", "readOnlyPort": 10255, "resolvConf": "",
             "authentication": {"webhook": {"enabled": False}}, "authorization": {"mode": "AlwaysAllow"},
             "localStorageCapacityIsolation": False, "makeIPTablesUtilChains": False,
@@ -191,7 +206,8 @@ def test_a_kubelet_runs_the_pod_to_ready(driver, tmp_path):
         server=$(server)
         capture mounts cat /proc/$server/mountinfo
         capture metrics nsenter -t $server -n wget -qO- http://127.0.0.1:10074/metrics
-        """, paths.ROOT / paths.make("image").splitlines()[-1], tmp_path, "amd64", ["containernetworking-plugins"],
+        """, paths.ROOT / paths.make("image").splitlines()[-1], tmp_path, "amd64",
+                      ["containernetworking-plugins"],
                       {"/usr/bin/kubelet": tool("kubelet"), "/pause.tar": tmp_path / "pause.tar"}, files,
                       shift=None, timeout=900)
     ready = {pod["metadata"]["name"] for pod in json.loads(result["pods"])["items"]
@@ -204,3 +220,24 @@ def test_a_kubelet_runs_the_pod_to_ready(driver, tmp_path):
     assert web.labels["cgroup"].startswith("/kubepods.slice/" if driver == "systemd" else "/kubepods/")
     assert metrics.has("pmu_cgroup_info", workload="pmu-exporter")
     assert metrics.value("pmu_cgroups", state="unnamed") == 2
+
+
+def test_the_manuals_commands(cluster, tmp_path):
+    """With a registry on loopback."""
+    registry = f"127.0.0.1:{process.free_port()}"
+    (tmp_path / "registry.yml").write_text(yaml.dump({
+        "version": "0.1", "http": {"addr": registry}, "storage": {"inmemory": {}}}))
+    (tmp_path / ".config/containers").mkdir(parents=True)
+    (tmp_path / ".config/containers/registries.conf").write_text(
+        f'[[registry]]\nlocation = "{registry}"\ninsecure = true\n')
+    env = {**os.environ, "PATH": f"{tool('')}:{os.environ['PATH']}", "KUBECONFIG": tmp_path / "config",
+           "REGISTRY": registry}
+    add_operator(cluster)
+    with process.Process("docker-registry", "serve", tmp_path / "registry.yml") as server:
+        server.wait_for_log("listening on")
+        for step in manual.steps("cluster"):
+            home = {} if step.command.startswith("make") else {"HOME": tmp_path}
+            done = process.run("bash", "-c", step.command, env={**env, **home}, cwd=paths.ROOT, status=None)
+            step.check(done.returncode, done.stderr + done.stdout)
+            if step.command.startswith("helm install"):
+                cluster("helm", "uninstall", "pmu-exporter", "-n", "pmu-exporter")

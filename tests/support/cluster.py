@@ -54,7 +54,8 @@ class Node:
         draw = self.draw
         self.own = {name: draw.gauss(1, 0.02) for name in SERVICES}
         self.drift = dict.fromkeys(SERVICES, 0)
-        self.noisy = phases(draw, minutes, 3, 30, lambda: (draw.uniform(0.2, 1), draw.lognormvariate(0, 0.35)))
+        self.noisy = phases(draw, minutes, 3, 30,
+                            lambda: (draw.uniform(0.2, 1), draw.lognormvariate(0, 0.35)))
         self.batch = phases(draw, minutes, 10, 60, lambda: draw.random() < 0.25 and draw.random())
         self.words = ["restart" if draw.random() < 1 / DAY else "run" for _ in range(minutes)]
         self.truth = collections.defaultdict(dict)
@@ -81,7 +82,8 @@ class Node:
         if not name:
             version, age = self.release(service, minute)
             name = self.pod("shop", service, version)
-            cpi *= random.Random(f"{self.seed} {service} {version}").uniform(0.96, 1.04) * (1 + 0.6 * (age < 6))
+            cpi *= random.Random(f"{self.seed} {service} {version}").uniform(0.96,
+                                                                             1.04) * (1 + 0.6 * (age < 6))
         base = (0.6 + 0.3 * SERVICES.index(service)) * (1.3 if self.number % 2 else 1)
         slowdown = self.incident.slowdown if service == self.incident.victim else 1.05
         slowed = 1 + (slowdown - 1) * self.incident.strength(minute)
@@ -91,19 +93,22 @@ class Node:
         incident, strength = self.incident, self.incident.strength(minute)
         services = {name: self.service(name, minute) for name in SERVICES}
         neighbour = Work(self.pod("search", "indexer"), 0.15, 1.2, 3)
-        antagonist = neighbour if incident.kind == "old neighbour" else Work(self.pod("ml", "train"), 0, 1.5, 0)
+        antagonist = neighbour if incident.kind == "old neighbour" else Work(self.pod("ml", "train"), 0, 1.5,
+                                                                             0)
         if strength:
             antagonist.load, antagonist.mpki = 0.9, 15
         if 0 <= minute - incident.minutes.start < len(incident.minutes):
             self.victim = services[incident.victim].name
             self.truth[f'true_antagonist{{victim="{self.victim}",cgroup_name="{antagonist.name}"'][minute] = 1
-        if incident.minutes and 0 <= minute - incident.minutes.start < len(incident.minutes) + MINUTES_TO_CLEAR:
+        age = minute - incident.minutes.start
+        if incident.minutes and 0 <= age < len(incident.minutes) + MINUTES_TO_CLEAR:
             self.truth[f'true_victim{{cgroup_name="{self.victim}"'][minute] = minute - incident.minutes.start
         return [*services.values(), neighbour,
                 Work(self.pod("etl", "noisy"), *self.noisy[minute], 8),
                 Work(self.pod("media", "hog"), 1, 2, self.draw.gauss(30, 1)),
                 Work(self.pod("ops", "agent"), 0.03, self.draw.uniform(0.5, 1) * (1 + minute // 200 % 3), 5),
-                *([Work(self.pod("etl", "report", self.batch[minute]), 0.6, 0.8, 2)] * bool(self.batch[minute])),
+                *([Work(self.pod("etl", "report", self.batch[minute]), 0.6, 0.8,
+                        2)] * bool(self.batch[minute])),
                 *([antagonist] * (minute in incident.minutes and antagonist is not neighbour))]
 
     def scenario(self):
@@ -133,7 +138,8 @@ OUTCOMES = {
     "victims found in time": f"{ONSET} and on (instance, cgroup_name) true_victim <= {MINUTES_TO_FIRE}",
     "antagonists ranked first": f"topk by (instance, victim) (1, victim_cgroup:pmu_suspect:score) "
                                 f"and on (instance, victim, cgroup_name) true_antagonist "
-                                f"and on (instance) {ONSET} and on (instance) true_victim <= {MINUTES_TO_FIRE}",
+                                f"and on (instance) {ONSET} and on (instance) true_victim <= "
+    f"{MINUTES_TO_FIRE}",
     "false alerts": f"{ONSET} unless on (instance, cgroup_name) true_victim"}
 
 
@@ -144,7 +150,8 @@ def judge(n_nodes, minutes, n_incidents, bounds, folder, version, seed=1):
         start = draw.randrange(7 * HOUR, minutes - HOUR)
         incidents[number] = Incident(range(start, start + draw.randint(40, 120)), SERVICES[place % 4],
                                      KINDS[place % 3], draw.uniform(1.4, 2))
-    more = [{"record": "outcome", "labels": {"what": what}, "expr": f"group by (instance, cgroup_name) ({shown})"}
+    more = [{"record": "outcome", "labels": {"what": what},
+             "expr": f"group by (instance, cgroup_name) ({shown})"}
             for what, shown in OUTCOMES.items()]
     tests = []
     for what, bound in bounds.items():

@@ -1,6 +1,6 @@
 """Runs a program again and again, each time with another allocation or kernel call failing.
 
-$SWEEP chooses how many, as docs/simulation.md describes. tests/faults/faults.h says what a site is.
+$SWEEP chooses how many, as docs/testing.md describes. tests/faults/faults.h says what a site is.
 """
 import collections
 import concurrent.futures

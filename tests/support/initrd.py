@@ -1,12 +1,15 @@
 """The guest's files: busybox, what a test asks for, and only the libraries that those load."""
 import functools
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from support import paths
+from support import paths, process
 
 GUEST = Path(__file__).parent / "guest"
+BASE_PACKAGES = ("systemd", "base-passwd", "dash", "diffutils", "dpkg", "init-system-helpers", "libc-bin",
+                 "perl-base")
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "armhf": "arm-linux-gnueabihf"}
 KERNEL_PACKAGES = {"arm64": "linux-image-arm64", "armhf": "linux-image-armmp", "amd64": "linux-image-amd64"}
 OTHER_KERNELS = {"5.10": ("bullseye", "linux-image-arm64"), "6.12": ("trixie", "linux-image-arm64"),
@@ -50,6 +53,21 @@ def systemd_root(source, root):
         shutil.copy(source / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
     (root / "etc/machine-id").write_text("0123456789abcdef" * 2 + "\n")
     (root / "etc/os-release").write_text("ID=debian\n")
+    return root
+
+
+def root_for_package(deb, root, *more):
+    """Debian with systemd, dpkg, `more`, and nothing else but what the package says that it depends on."""
+    depends = re.findall(r"(?:^|, )([^ ,\n]+)", process.run("dpkg-deb", "-f", deb, "Depends").stdout)
+    source = debian("arm64", *BASE_PACKAGES, *depends, *more)
+    systemd_root(source, root)
+    (root / "var/lib/dpkg/info").mkdir(exist_ok=True)
+    owners = {line.split()[0] for line in (source / "DEBIAN/owners").read_text().splitlines()}
+    for owner in owners:
+        (root / f"var/lib/dpkg/info/{owner.partition('=')[0]}.list").touch()
+    stanza = ("Package: {}\nVersion: {}\nStatus: install ok installed\nArchitecture: arm64\n"
+              "Maintainer: -\nDescription: -\n\n")
+    (root / "var/lib/dpkg/status").write_text("".join(stanza.format(*owner.split("=")) for owner in owners))
     return root
 
 

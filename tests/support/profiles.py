@@ -8,6 +8,9 @@ from support import paths, process
 
 FIXTURES = paths.ROOT / "tests/fixtures/profile"
 CALLERS = {"half": 0.5, "three_tenths": 0.3, "fifth": 0.2}  # of callers.c
+FUNCTIONS = [{"name": "compute", "seconds": 0.00063, "busy": {"ipc": 2, "l2_mpki": 0.5}},
+             {"name": "parse", "seconds": 0.00027, "busy": {"ipc": 1, "l2_mpki": 1}},
+             {"name": "lookup", "seconds": 0.0001, "busy": {"ipc": 0.5, "l2_mpki": 80, "l1d_mpki": 120}}]
 
 
 def varint(number):
@@ -34,7 +37,8 @@ def pprof(stacks, seconds=10, unit="nanoseconds"):
         pairs = [message((1, text(key)), (2, text(label))) for key, label in dict(*labels).items()]
         fields.append((2, message(*((1, one) for one in ids), (2, value), *((3, pair) for pair in pairs))))
     for name, number in functions.items():
-        fields += [(4, message((1, number), (4, message((1, number))))), (5, message((1, number), (2, text(name))))]
+        fields += [(4, message((1, number), (4, message((1, number))))),
+                   (5, message((1, number), (2, text(name))))]
     fields += [(6, string.encode(errors="surrogateescape")) for string in texts]
     return gzip.compress(message(*fields))
 
@@ -52,7 +56,8 @@ def report(*arguments):
 
 def folded(*arguments):
     lines = process.pmuctl("profile", "report", "--folded", *arguments).stdout.splitlines()
-    return {tuple(stack.split(";")): int(value) for stack, _, value in (line.rpartition(" ") for line in lines)}
+    return {tuple(stack.split(";")): int(value) for stack, _,
+            value in (line.rpartition(" ") for line in lines)}
 
 
 def assert_callers_of_the_leaf(path, within=0.03):

@@ -20,7 +20,7 @@ def report(*arguments):
 
 
 def stat_json(path, runs, core="neoverse-v2", **more):
-    """As `pmuctl stat --repeat --json` writes it. Each run is {event: count}, with "metrics" if it has any."""
+    """As `stat --repeat --json` writes it. Each run is {event: count}, with "metrics" if it has any."""
     def result(run):
         events = {name: count for name, count in run.items() if name != "metrics"}
         metrics = {"ipc": run["inst_retired"] / run["cpu_cycles"], **run.get("metrics", {})}

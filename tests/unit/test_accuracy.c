@@ -17,7 +17,7 @@ static void test_work_on_two_cpus(void **state)
 				accuracy_measure(&(struct trial){ 2, hosts[i].counters, work, 20 });
 
 			assert_near(errors.ipc.p95, 0, hosts[i].ipc);
-			/* Replayed programs miss the target for miss rates; docs/accuracy.md has their
+			/* Replayed programs miss the target for miss rates; docs/counting.md has their
 			 * figures. */
 			assert_near(errors.mpki.p95, 0, hosts[i].mpki * (work == WORK_REPLAYED ? 4 : 1));
 			assert_near(errors.topdown.p95, 0,

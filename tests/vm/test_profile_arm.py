@@ -14,7 +14,8 @@ def files(tmp_path_factory):
     process.run("aarch64-linux-gnu-strip", program, "-o", folder / "stripped")
     build_id = process.run("readelf", "-n", program).stdout.partition("Build ID: ")[2].split()[0]
     guest = vm.run(f"""
-        record() {{ name=$1; shift; pmuctl profile record -F 3989 -o /tmp/p "$@" || exit; send $name /tmp/p; }}
+        record() {{ name=$1; shift
+                    pmuctl profile record -F 3989 -o /tmp/p "$@" || exit; send $name /tmp/p; }}
         record signed -- /stripped {ROUNDS}
         record signed_leaf -- /signed-leaf {ROUNDS}
         record dwarf --unwind dwarf --buffer 16M -- /frameless {ROUNDS}
@@ -22,10 +23,12 @@ def files(tmp_path_factory):
         record ipc -e ipc -- /stripped {ROUNDS}
 
         echo +cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir /box /sys/fs/cgroup/box
-        record container --cgroup /box -- sh -c 'echo 0 >/sys/fs/cgroup/box/cgroup.procs; exec unshare -mpf sh -c "
+        record container --cgroup /box -- sh -c 'echo 0 >/sys/fs/cgroup/box/cgroup.procs
+            exec unshare -mpf sh -c "
             mount -t tmpfs none /box && mv /static /box/app && exec chroot /box /app {ROUNDS}"'
         """, smp=1, cpu="max,pauth-impdef=on", programs=("pmuctl",), random_addresses=True, put={
-        "/stripped": folder / "stripped", f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug": program,
+        "/stripped": folder / "stripped",
+        f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug": program,
         "/signed-leaf": vm.compile_c(SOURCE, "-mbranch-protection=pac-ret+leaf"),
         "/frameless": vm.compile_c(SOURCE, *SIGNED, "-fomit-frame-pointer"),
         "/static": vm.compile_c(SOURCE, *SIGNED, "-static")})

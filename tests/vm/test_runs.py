@@ -1,4 +1,4 @@
-"""stat --repeat, stat --cgroup, record and compare on the real arm64 kernel, where an instruction takes 2 ns."""
+"""stat --repeat, stat --cgroup, record and compare on the arm64 kernel, where an instruction takes 2 ns."""
 import json
 
 import pytest
@@ -13,7 +13,8 @@ def guest():
                  pmuctl record -o $1.pmu -- known-work alone 1 $((10 * $2)) 2>/dev/null; }
         loop a 33; loop again 33; loop longer 34
         for kind in json pmu; do for name in again longer; do
-            capture $name.$kind sh -c "pmuctl compare a.$kind $name.$kind --json --fail-if 'inst_retired>+2%' 2>/dev/null"
+            capture $name.$kind sh -c \\
+                "pmuctl compare a.$kind $name.$kind --json --fail-if 'inst_retired>+2%' 2>/dev/null"
         done; done
 
         cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir job; echo 40000 >job/cpu.max

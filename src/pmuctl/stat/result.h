@@ -1,4 +1,4 @@
-/* What `pmuctl stat` found: first as the JSON that docs/stat.md describes, and from that as text. */
+/* What `pmuctl stat` found: first as the JSON that docs/commands.md describes, and from that as text. */
 #pragma once
 
 #include <jansson.h>

@@ -214,16 +214,16 @@ static void add_value(struct buf *text, const struct span *span, double seconds,
 		buf_printf(text, " %.9g:%.9g:%.3g", value, denominator, fmax(variance, 0));
 }
 
-struct column {
+struct recorded_column {
 	const struct family *family;
 	const struct series *series; /* NULL for a free number */
 };
 
 /* Series keep their numbers, and new ones take those that are free. Returns the columns by number. */
-static struct column *number_columns(struct recorder *recorder, const struct exposition *scrape,
-				     size_t *numbers)
+static struct recorded_column *number_columns(struct recorder *recorder, const struct exposition *scrape,
+					      size_t *numbers)
 {
-	struct column *columns = xcalloc(recorder->n_columns + scrape->count + 1, sizeof(*columns));
+	struct recorded_column *columns = xcalloc(recorder->n_columns + scrape->count + 1, sizeof(*columns));
 	size_t next_free = 0;
 
 	for (int takes_new = 0; takes_new < 2; takes_new++)
@@ -246,7 +246,7 @@ static struct column *number_columns(struct recorder *recorder, const struct exp
 						      column_json(scrape, family, series, next_free));
 				}
 				if (*number)
-					columns[*number - 1] = (struct column){ family, series };
+					columns[*number - 1] = (struct recorded_column){ family, series };
 			}
 	return columns;
 }
@@ -276,7 +276,7 @@ int recorder_add(struct recorder *recorder, struct exposition *scrape, double at
 	struct span span = span_between(recorder->last, scrape);
 	double seconds = isnan(span.hardware_seconds) ? span.software_seconds : span.hardware_seconds;
 	size_t *numbers = xcalloc(scrape->count + 1, sizeof(*numbers));
-	CLEANUP(freep) struct column *columns = number_columns(recorder, scrape, numbers);
+	CLEANUP(freep) struct recorded_column *columns = number_columns(recorder, scrape, numbers);
 
 	recorder->end += seconds > 0 ? seconds : at - recorder->last_at;
 	if (has_new_config(recorder->last, scrape))

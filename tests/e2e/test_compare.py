@@ -234,7 +234,7 @@ APERF_LINES = {  # of 4e9 cycles, `n` instructions and 6e6 mispredicts on one CP
     "ungrouped": lambda cpu, n, t: "".join(f"{cpu};{name};{count // 2};{t};{t / 2}\n" for name, count in (
         ("Cycles", 4000000000), ("Instructions", n), ("Branches", 6000000))),
     "old": lambda cpu, n, t: f"{cpu} ipc; {n // 2}; 2000000000;1\n"
-                                f"{cpu} branch-mpki; 1000000 2000000; {n // 2};1000\n"}
+                             f"{cpu} branch-mpki; 1000000 2000000; {n // 2};1000\n"}
 
 
 @pytest.mark.parametrize("kind", APERF_LINES)

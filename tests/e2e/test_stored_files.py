@@ -25,8 +25,10 @@ def test_a_table_keeps_every_event_and_metric(name):
     process.pmuctl("config", "verify", core, file)
     for kind, field in (("events", "code"), ("metrics", "formula")):
         listed = json.loads(process.pmuctl("list", kind, "--json", core, file).stdout)[kind]
-        now = {entry["name"]: entry.get(field) for entry in listed}
-        assert contains(now, {key: entry[field] for key, entry in stored.get(kind, {}).items()})
+        now = {entry["name"].removeprefix("custom."): entry.get(field) or entry.get("terms")
+               for entry in listed}
+        before = {key: entry.get(field) or entry["terms"] for key, entry in stored.get(kind, {}).items()}
+        assert contains(now, before)
     assert stored.get("events") or stored["metrics"]
 
 

@@ -13,6 +13,7 @@ SIMULATED = {"preset": "v2", "cpus": 2, "functions": profiles.FUNCTIONS, "speed"
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.steps("", [page])])
 def test_on_this_machine(page, tmp_path):
     """They run in a network of their own, where their ports are free. `sudo` leads to a simulated host."""
+    paths.built("sim/pmu-exporter")
     with contextlib.ExitStack() as stack:
         host = stack.enter_context(sim.Host(SIMULATED))
         network = stack.enter_context(process.Process("unshare", "--net", "sh", "-c",
@@ -30,7 +31,7 @@ def test_on_this_machine(page, tmp_path):
             if step.command.startswith(SERVERS):
                 server = stack.enter_context(process.Process(*shell, start_new_session=True))
                 stack.callback(os.killpg, server.pid, 15)
-                process.wait_until(lambda: step.is_shown_by(server.log), lambda: server.log, 300)
+                process.wait_until(lambda: step.is_shown_by(server.log), lambda: server.log)
                 continue
             done = process.run(*shell, status=None)
             if step.command.startswith("promtool"):
@@ -55,7 +56,7 @@ def guest(debs, tarballs, tmp_path_factory):
         files[f"/var/lib/pmu-profile/20261230T22{minute:02}00Z-60s.pb.gz"] = profiles.pprof(
             [(["lookup"], 10 if minute < 10 else 20, web), (["render"], 30, web)], 60)
     put = {f"/work/{path.name}": path for path in (debs["arm64"], tarballs["arm64"])}
-    put["/work/app"] = vm.compile_c("tests/fixtures/profile/callers.c", "-g", "-DROUNDS=3000")
+    put["/work/app"] = vm.compile_c("tests/fixtures/profile/callers.c", "-g", "-DROUNDS=20000")
     put["/work/known-work"] = vm.compile_c("tests/vm/known_work.c")
     job = f"""
         cd /work

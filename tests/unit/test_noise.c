@@ -96,6 +96,8 @@ static void test_equal_runs_seldom_differ_and_a_change_is_found(void **state)
 					      "l2d_cache_refill" };
 	double pairs = setting("PAIRS", 40), n_found = 0, n_wrong[ARRAY_SIZE(moving)] = { 0 }, all_wrong = 0;
 
+	size_t n_moving = ARRAY_SIZE(moving);
+
 	(void)state;
 	rig_boot("v2", CPUS);
 	rig.options.slice_ns = SLICE_AUTO;
@@ -121,7 +123,7 @@ static void test_equal_runs_seldom_differ_and_a_change_is_found(void **state)
 		all_wrong += n_wrong[i];
 	}
 	print_message("a fall of 5%% in IPC is found in %.1f%%\n", 100 * n_found / pairs);
-	assert_true(all_wrong <= 0.05 * pairs * (double)ARRAY_SIZE(moving));
+	assert_true(all_wrong <= 0.05 * pairs * (double)n_moving);
 	/* The pairs are a sample, so they may fall two standard errors short of nine in ten. */
 	assert_true(n_found >= 0.9 * pairs - 2 * sqrt(0.9 * 0.1 * pairs));
 	rig_stop();

@@ -153,13 +153,13 @@ static void draw_verdict(struct screen *screen, const struct readings *readings)
 }
 
 /* A column of a core's panel. A cell without a metric is a heading. */
-struct cell {
+struct screen_cell {
 	struct panel_row row;
 	enum style bar;
 };
 
 struct panel_column {
-	struct cell cells[12];
+	struct screen_cell cells[12];
 	size_t count;
 };
 
@@ -170,8 +170,9 @@ static void add_rows(struct panel_column *column, const struct readings *reading
 		if (isnan(readings_get(readings, rows[i].metric)))
 			continue;
 		if (heading)
-			column->cells[column->count++] = (struct cell){ .row.title = TAKE_PTR(heading) };
-		column->cells[column->count++] = (struct cell){ rows[i], STYLE_BAR };
+			column->cells[column->count++] =
+				(struct screen_cell){ .row.title = TAKE_PTR(heading) };
+		column->cells[column->count++] = (struct screen_cell){ rows[i], STYLE_BAR };
 	}
 }
 
@@ -185,15 +186,15 @@ static struct panel_column share_column(const struct readings *readings)
 		column.cells[column.count++].row.title = "Share of pipeline slots";
 		for (size_t i = 0; i < TOPDOWN_PARTS; i++)
 			column.cells[column.count++] =
-				(struct cell){ { topdown_parts[i].metric, topdown_parts[i].title },
-					       STYLE_TOPDOWN + i };
+				(struct screen_cell){ { topdown_parts[i].metric, topdown_parts[i].title },
+						      STYLE_TOPDOWN + i };
 		first = FIRST_BESIDE_TOPDOWN;
 	}
 	add_rows(&column, readings, "Share of cycles", cycle_rows + first, ARRAY_SIZE(cycle_rows) - first);
 	return column;
 }
 
-static void draw_cell(struct screen *screen, const struct readings *readings, const struct cell *cell,
+static void draw_cell(struct screen *screen, const struct readings *readings, const struct screen_cell *cell,
 		      int left, int bar_columns)
 {
 	const char *metric = cell->row.metric;

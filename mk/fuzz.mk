@@ -9,7 +9,7 @@ FUZZ_HELPERS := $(call objects,$(filter-out tests/fuzz/fuzz_%,$(wildcard tests/f
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(FUZZ_HELPERS) $(call objects,$(wildcard tests/sim/*.c)) \
 		$(LIBRARY)
-	$(LINK) -fsanitize=fuzzer $^ $(DAEMON_LIBS) $(PMUCTL_LIBS)
+	$(LINK) -fsanitize=fuzzer $^ $(LIBRARY) $(DAEMON_LIBS) $(PMUCTL_LIBS)
 else
 FUZZ_MAKE = $(MAKE) --no-print-directory FUZZING=1 BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -gline-tables-only' \
 	EXTRA_CFLAGS='$(FUZZ_SANITIZERS)'

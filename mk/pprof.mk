@@ -5,7 +5,7 @@ LIBRARY_OBJECTS += $(call objects,$(GENERATED)/pprof.pb-c.c)
 
 $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: src/profile/%.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(call objects,$(wildcard src/profile/*.c src/pmuctl/profile/*.c) tests/fuzz/fuzz_pprof.c) type-check lint-tidy: \
 	$(GENERATED)/pprof.pb-c.h

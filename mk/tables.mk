@@ -18,5 +18,4 @@ $(BUILD)/obj/builtin_files.o: $(TABLE_FILES) $(TABLE_FOLDERS) src/table/builtin.
 
 ifdef FUZZING
 $(BUILD)/fuzz_editor: $(call objects,$(wildcard src/pmuctl/editor/*.c) src/pmuctl/table_report.c)
-$(BUILD)/fuzz_editor: PMUCTL_LIBS := $(LIBRARY) $(PMUCTL_LIBS) # again, as those objects follow it
 endif

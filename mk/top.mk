@@ -8,4 +8,3 @@ top-picture:
 # Tests of the view link its objects, which are not in the library.
 TOP_OBJECTS := $(call objects,$(addprefix src/pmuctl/top/,screen.c summary.c view.c view_json.c))
 $(BUILD)/unit/test_top $(BUILD)/fuzz_exposition: $(TOP_OBJECTS)
-$(BUILD)/unit/test_top $(BUILD)/fuzz_exposition: PMUCTL_LIBS := $(LIBRARY) $(PMUCTL_LIBS)

@@ -11,9 +11,10 @@ $(UNIT_HELPERS): $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
+# The archive is named twice, since a test may add objects that come after it.
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(SIM_OBJECTS) $(UNIT_HELPERS) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) $^ -lcmocka $(DAEMON_LIBS) $(PMUCTL_LIBS)
+	$(LINK) $^ $(LIBRARY) -lcmocka $(DAEMON_LIBS) $(PMUCTL_LIBS)
 
 $(BUILD)/sim/pmu-exporter: $(call objects,$(DAEMON_MAIN)) $(SIM_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)

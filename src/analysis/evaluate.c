@@ -216,10 +216,11 @@ static bool gather_sets(struct inputs *inputs, int mode, struct evaluation *eval
 		inputs->values[inputs->events[i]] = sums[i] / coverage;
 	if (coverage < 1)
 		strings_addf(&evaluation->caveats,
-			     "is of %.4g%% of the recording: in the rest, one of its events has no count",
+			     "covers %.4g%% of the recording: in the rest, one of its events has no count",
 			     100 * coverage);
 	if (mode != EVENT_MODE_ALL && has_other_modes(inputs, mode))
-		strings_addf(&evaluation->caveats, "is of %s mode only, in which all its events have a count",
+		strings_addf(&evaluation->caveats,
+			     "covers only %s mode, in which all its events have a count",
 			     event_mode_name((enum event_mode)mode));
 	return true;
 }

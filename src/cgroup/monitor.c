@@ -118,7 +118,7 @@ int cgroup_pmu_join(struct cgroup_pmu *pmu, const struct cpu_counters *counters)
 	for (size_t g = 0; r == 0 && g < counters->plan->n_groups; g++)
 		cgroup_cpu_allow_samples(&pmu->cpus[counters->cpu], g, samples_per_turn(pmu));
 	if (r < 0 && !pmu->monitor->has_logged_cpu_fault)
-		log_warn("cgroups are not counted on CPU %d for now, and host metrics go on: %s",
+		log_warn("cgroups are not counted on CPU %d for now, but host metrics still are: %s",
 			 counters->cpu, error.message);
 	if (r < 0 || ++pmu->n_open == (size_t)cpulist_count(&domain->cpus))
 		pmu->monitor->has_logged_cpu_fault = r < 0;
@@ -224,7 +224,7 @@ static void note_why_not(struct cgroup_monitor *monitor, const struct error *why
 	char *why_not = xasprintf("%s. %s", why->message, fix);
 
 	if (!text_equal(why_not, monitor->why_not))
-		log_warn("cgroups are not counted for now, and host metrics go on: %s", why_not);
+		log_warn("cgroups are not counted for now, but host metrics still are: %s", why_not);
 	free(monitor->why_not);
 	monitor->why_not = why_not;
 }

@@ -75,7 +75,7 @@ static int check_event(const struct host *host, struct error *why, const char **
 		*fix = "Use Linux 5.13 or later, built with CONFIG_CGROUP_PERF.";
 		return error_set(why, -EOPNOTSUPP, "this kernel cannot sample cgroup switches");
 	}
-	*fix = "Let the daemon open CPU-wide events, as its host metrics need too.";
+	*fix = "Allow the daemon to open CPU-wide events. Its host metrics need that too.";
 	return error_set(why, fd, "the cgroup-switches event cannot be opened (%s)", strerror(-fd));
 }
 

@@ -10,7 +10,7 @@
 bool cgroup_tree_is_dormant(const struct host *host);
 
 #define CGROUP_DORMANT_CAUSE                                                                                 \
-	"no controller is enabled in the cgroup tree, so the kernel tells no cgroups apart"
+	"no controller is enabled in the cgroup tree, so the kernel cannot tell cgroups apart"
 #define CGROUP_DORMANT_FIX "Enable any one: echo +pids >/sys/fs/cgroup/cgroup.subtree_control"
 
 /*

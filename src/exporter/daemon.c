@@ -76,7 +76,7 @@ static void reload(struct daemon *daemon)
 	daemon->failed_reloads += daemon->reload_fault != NULL;
 	daemon->good_reloads += daemon->reload_fault == NULL;
 	if (r < 0)
-		log_error("the reload failed, and the old config goes on counting: %s", error.message);
+		log_error("the reload failed, so the old config stays in use: %s", error.message);
 	if (web_result < 0)
 		log_error("the reload failed, and the old web config stays: %s", web_error.message);
 	if (r == 0 && web_result == 0)

@@ -284,7 +284,7 @@ static void add_notices(struct buf *html, const struct daemon *daemon)
 
 	if (sampler->is_paused)
 		add_notice(html, "Paused:",
-			   "another program has the PMU to itself. Counting goes on when it ends.");
+			   "another program has the PMU to itself. Counting resumes when it ends.");
 	if (no_hardware)
 		add_notice(html, "No hardware events:", no_hardware);
 	if (daemon->reload_fault)

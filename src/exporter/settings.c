@@ -149,8 +149,8 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 
 	const struct flag flags[] = {
 		{ "pmu-config", 0, FLAG_LIST, &settings->config_paths, "FILE",
-		  "Events and metrics to count, in any format that pmuctl reads. Repeat it to lay files over "
-		  "each other." },
+		  "Events and metrics to count, in any format that pmuctl reads. May be repeated; a later "
+		  "file overrides an earlier one." },
 		{ "metric-sets", 0, FLAG_LIST, &settings->choice.sets, "SETS",
 		  "A list of default, topdown, cache, tlb, branch, mix and a config's own sets, or all "
 		  "(default: default)." },
@@ -162,13 +162,15 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		{ "cpus", 0, FLAG_CPUS, &settings->cpus, "LIST",
 		  "The CPUs to count on, such as 0-3,8, or all (default: all but isolcpus and nohz_full)." },
 		{ "slice", 0, FLAG_TEXT, &raw.slice, "auto|DURATION",
-		  "The mean length of a group's turn (default auto: 1s, and down to 0.1s on the busy CPUs of "
+		  "How long each multiplexed group counts at a time, on average (default auto: 1s, and down "
+		  "to 0.1s on the busy CPUs of "
 		  "a small host)." },
 		{ "cpu-budget", 0, FLAG_SHARE, &settings->collector.counting.cpu_budget, "SHARE",
-		  "The most of any one CPU that switching groups may take; slices lengthen to fit (default "
+		  "The largest share of a CPU to spend on multiplexing; slices get longer to keep it "
+		  "(default "
 		  "0.1%)." },
 		{ "window", 0, FLAG_SECONDS, &settings->collector.counting.window_ns, "DURATION",
-		  "The time that gauges cover; at least three rotations are (default 15s)." },
+		  "The time that gauges cover (default 15s). It grows to three rotations if it is shorter." },
 		{ "spare-counters", 0, FLAG_TEXT, &raw.spare_counters, "N[,CPUS:N]...",
 		  "Counters left to other programs, such as 1, or 1,8-15:3 for three on those CPUs (default "
 		  "auto: 1 where there are 6 or more)." },
@@ -183,8 +185,8 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		{ "cgroups.max", 0, FLAG_NUMBER, &settings->collector.cgroups.max, "N",
 		  "The most cgroups to serve; the rest are counted together as 'other' (default 500)." },
 		{ "cgroups.cpu-budget", 0, FLAG_SHARE, &settings->collector.cgroups.cpu_budget, "SHARE",
-		  "The most of any one CPU that reading counters at cgroup switches may take; past it, a "
-		  "sample of the switches stands for the rest (default 1%)." },
+		  "The largest share of a CPU to spend on reading counters at cgroup switches; above it, "
+		  "counts are extrapolated from a sample of the switches (default 1%)." },
 		{ "cgroups.runtime", 0, FLAG_CHOICE, &raw.cgroup_runtime, "containerd|cri-o|docker",
 		  "The runtime of pods' containers whose paths do not name one (default containerd)." },
 		{ "kubernetes", 0, FLAG_SWITCH, &settings->collector.cgroups.is_kubernetes, NULL,
@@ -197,7 +199,7 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		{ "spe", 0, FLAG_SWITCH, &settings->collector.has_spe, NULL,
 		  "Serve memory latency and data sources from Arm's Statistical Profiling Extension." },
 		{ "spe.cpu-budget", 0, FLAG_SHARE, &settings->collector.spe.cpu_budget, "SHARE",
-		  "The most of one core that SPE may cost, such as 0.5% or 0.005 (default 1%)." },
+		  "The largest share of one core to spend on SPE, such as 0.5% or 0.005 (default 1%)." },
 		{ "spe.period", 0, FLAG_NUMBER, &settings->collector.spe.period, "N",
 		  "Sample at most one operation in N; the budget may make it longer (default 2097152)." },
 		SPE_FILTER_FLAGS("spe.", &settings->collector.spe.filter),

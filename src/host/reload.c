@@ -64,8 +64,8 @@ int reload_request(const char *directory, struct error *error)
 
 	if (fd < 0)
 		return error_set(error, fd,
-				 "no daemon answers in %s: %s. Check that it runs, be root, and give its "
-				 "--path.runtime.",
+				 "no daemon answers in %s: %s. Check that it is running, run this as root, "
+				 "and give the daemon's --path.runtime.",
 				 directory, strerror(-fd));
 	if (recv(fd, answer, sizeof(answer) - 1, 0) <= 0)
 		return error_set(error, -EPIPE, "the daemon ended before it had reloaded. See its log.");

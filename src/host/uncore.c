@@ -136,7 +136,7 @@ static void explain_lack(struct uncore_survey *survey, bool virtualized)
 			"Linux's tools/perf/pmu-events.";
 	} else if (virtualized) {
 		survey->why_none =
-			"this virtual machine has no system PMU, as hypervisors keep them to themselves";
+			"this virtual machine has no system PMU, as hypervisors do not pass them on";
 		survey->fix = "Run the daemon on the host, or on a bare-metal instance.";
 	} else {
 		survey->why_none = "the kernel has no system PMU";

@@ -109,7 +109,7 @@ static const char *remedy(int code)
 	case -EADDRINUSE:
 		return "Stop the program that has the port ('ss -ltnp' names it), or choose another";
 	case -EACCES:
-		return "A port below 1024 takes root or socket activation; or choose another";
+		return "A port below 1024 needs root or socket activation; or choose another";
 	default:
 		return "Give an address of this host";
 	}

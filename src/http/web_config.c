@@ -446,7 +446,7 @@ int web_config_parse(const char *path, const struct buf *text, struct web_config
 				 "%s: is empty. To serve without passwords and TLS, write {} in it.", path);
 	if (root.node->type == YAML_SCALAR_NODE && strstr((const char *)root.node->data.scalar.value, ":$"))
 		return error_set(error, -EINVAL,
-				 "%s: is a file of htpasswd. Write 'basic_auth_users:', and below it each '  "
+				 "%s: is an htpasswd file. Write 'basic_auth_users:', and below it each '  "
 				 "USER: HASH'.",
 				 path);
 	parsed->asks_for_no_users = is_explicitly_empty(&root);

@@ -162,7 +162,7 @@ void uncore_add_notes(const struct domain_context *context, const struct topolog
 	cpulist_format(&disturbed, &list);
 	if (list.length)
 		strings_addf(notes,
-			     "The kernel serves system PMUs on the isolated CPUs %s, which each slice now "
-			     "interrupts. Count no system PMU to leave them alone.",
+			     "The kernel serves system PMUs on the isolated CPUs %s, so each slice now "
+			     "interrupts them. To avoid that, do not count system PMUs.",
 			     buf_text(&list));
 }

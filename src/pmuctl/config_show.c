@@ -17,8 +17,8 @@ static int run_config_show(int argc, char **argv)
 	};
 	const struct usage usage = { "pmuctl config show", "[FLAGS] [TABLE...]",
 				     "Prints the whole table that a core would use, as the daemon's /config "
-				     "does: the built-in one, with the\n"
-				     "files laid over it or in its place. --pmu-config can load the output.",
+				     "does: the built-in one, as the\nfiles change or replace it. "
+				     "--pmu-config can load the output.",
 				     flags, ARRAY_SIZE(flags) };
 	struct operands operands;
 	int status = flags_parse(&usage, argc, argv, &operands);

@@ -133,15 +133,16 @@ static int run_eval(int argc, char **argv)
 		CPU_FLAG(&options),
 		{ "json", 0, FLAG_SWITCH, &json, NULL, "Print an object of metric -> value." },
 	};
-	const struct usage usage = { "pmuctl eval", "[FLAGS] [TABLE...] COUNTS",
-				     "Computes metrics from saved counts: the output of 'perf stat' or "
-				     "'pmuctl stat --json', or a JSON\n"
-				     "object of event -> count. '-' is standard input. A TABLE may be in any "
-				     "format that we read, and a\n"
-				     "later one is laid over an earlier; with none, the core's built-in "
-				     "table is used. A metric that\n"
-				     "lacks a count is left out, and named on standard error.",
-				     flags, ARRAY_SIZE(flags) };
+	const struct usage usage = {
+		"pmuctl eval", "[FLAGS] [TABLE...] COUNTS",
+		"Computes metrics from saved counts: the output of 'perf stat' or "
+		"'pmuctl stat --json', or a JSON\n"
+		"object of event -> count. '-' is standard input. A TABLE may be in any supported format, "
+		"and a\nlater one overrides an earlier one; with none, the core's built-in "
+		"table is used. A metric that\n"
+		"lacks a count is left out, and named on standard error.",
+		flags, ARRAY_SIZE(flags)
+	};
 	struct operands operands;
 	int status = flags_parse(&usage, argc, argv, &operands);
 

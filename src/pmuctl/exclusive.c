@@ -28,7 +28,7 @@ static int run_exclusive(int argc, char **argv)
 		"[FLAGS] -- COMMAND [ARGUMENT...]",
 		"Runs COMMAND while pmu-exporter leaves the PMU alone, so that it can use every counter.\n"
 		"COMMAND starts once the counters are free, and its exit status is passed on.\n"
-		"Counting resumes when pmuctl ends, however it ends. It takes root.",
+		"Counting resumes when pmuctl ends, however it ends. It needs root.",
 		flags,
 		ARRAY_SIZE(flags),
 	};

@@ -86,7 +86,7 @@ static int spe_record_command(int argc, char **argv)
 		{ "user", 0, FLAG_SWITCH, &recording.user_only, NULL, "Sample user code only." },
 		{ "kernel", 0, FLAG_SWITCH, &recording.kernel_only, NULL, "Sample the kernel only." },
 		{ "physical", 0, FLAG_SWITCH, &recording.physical_addresses, NULL,
-		  "Record physical addresses too; it takes CAP_PERFMON." },
+		  "Record physical addresses too; it needs CAP_PERFMON." },
 		HOST_FLAGS(&host),
 		SHARING_FLAG(&runtime),
 	};

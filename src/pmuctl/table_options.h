@@ -32,16 +32,18 @@ struct table_options {
 #define PMU_CONFIG_FLAG(options)                                                                             \
 	{                                                                                                    \
 		"pmu-config", 0, FLAG_LIST, &(options)->paths, "FILE",                                       \
-			"A table in any format that we read. May be repeated; a later one is laid over an "  \
-			"earlier."                                                                           \
+			"A table of events and metrics, in any supported format. May be repeated; a later "  \
+			"file overrides an earlier one."                                                     \
 	}
 #define METRIC_FLAGS(options)                                                                                \
-	{ "metric-sets",                                                                                     \
-	  0,                                                                                                 \
-	  FLAG_LIST,                                                                                         \
-	  &(options)->choice.sets,                                                                           \
-	  "SET,...",                                                                                         \
-	  "Of default, topdown, cache, tlb, branch, mix, all, and the sets that the tables name." },         \
+	{                                                                                                    \
+		"metric-sets",                                                                               \
+		0,                                                                                           \
+		FLAG_LIST,                                                                                   \
+		&(options)->choice.sets,                                                                     \
+		"SET,...",                                                                                   \
+		"Sets of metrics: default, topdown, cache, tlb, branch, mix, all, or a table's own."         \
+	},                                                                                                   \
 	{                                                                                                    \
 		"metrics", 0, FLAG_LIST, &(options)->choice.names, "NAME,...",                               \
 			"Metrics by name, alone or beside --metric-sets. Fewer metrics are more exact."      \

@@ -70,7 +70,7 @@ static int read_head(struct recording_reader *reader, const char *line)
 
 	if (!text_equal(json_text_at(head, "format"), RECORDING_FORMAT))
 		return error_set(reader->error, -EINVAL,
-				 "is compressed with zstd, but is no recording of 'pmuctl record'. If it "
+				 "is compressed with zstd, but is not a recording of 'pmuctl record'. If it "
 				 "holds counts, unpack it.");
 	if (json_number_at(head, "version") != RECORDING_VERSION)
 		return error_set(

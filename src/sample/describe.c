@@ -31,7 +31,7 @@ const char *sampler_why_no_hardware(const struct sampler *sampler)
 		reason = has_counting_cpu(rotation) ? NULL : why_idle(rotation);
 		if (!reason && !sampler->is_paused && rotation->n_open == 0)
 			reason = "no CPU's counters can be opened for now. The log has the cause; the daemon "
-				 "goes on trying.";
+				 "keeps trying.";
 		if (!reason)
 			return NULL;
 	}

@@ -31,7 +31,7 @@ static int add_event(char *word, uint64_t *mask, struct error *error)
 		if (event_names[bit])
 			buf_printf(&known, "%s, ", event_names[bit]);
 	}
-	return error_set(error, -EINVAL, "'%.64s' is no SPE event. Use %sor a mask of their bits.", word,
+	return error_set(error, -EINVAL, "'%.64s' is not an SPE event. Use %sor a mask of their bits.", word,
 			 buf_text(&known));
 }
 

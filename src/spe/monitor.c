@@ -63,7 +63,8 @@ static int64_t thread_cpu_ns(void)
 static void note_fault(struct spe_monitor *monitor, const struct error *error)
 {
 	if (!text_equal(monitor->fault.message, error->message))
-		log_warn("%s The pmu_spe series are missing meanwhile; all else goes on.", error->message);
+		log_warn("%s The pmu_spe series are missing meanwhile; all others are served.",
+			 error->message);
 	monitor->fault = *error;
 }
 

@@ -388,7 +388,7 @@ int spe_read_file(const char *path, const struct spe_reading *reading, struct sp
 	if (is_noise(reader, unknown_bytes))
 		return error_set(error, -EINVAL,
 				 "%s: is neither a perf.data nor raw SPE bytes: %" PRIu64 " of its %" PRIu64
-				 " bytes are no SPE packets. If it is compressed, unpack it first.",
+				 " bytes are not SPE packets. If it is compressed, unpack it first.",
 				 reader->input.name, found->skipped_bytes, reader->input.size);
 	*summary = *found;
 	return 0;

@@ -113,7 +113,7 @@ static int open_event(const struct spe_recorder *recorder, struct spe_writer_eve
 
 	if (r == -EACCES && recorder->options.physical_addresses)
 		return error_set(error, r,
-				 "physical addresses take CAP_PERFMON. Run as root, or do without them.");
+				 "physical addresses need CAP_PERFMON. Run as root, or do without them.");
 	return r < 0 ? spe_explain_open_error(recorder->host, r, cpu, recorder->target.pid < 0, error) : 0;
 }
 
@@ -367,7 +367,7 @@ int spe_record(const struct host *host, const struct spe_devices *devices,
 	if (r < 0)
 		return r;
 	if (recorder.options.user_only && !recording->user_only)
-		log_info("recording user code only: sampling the kernel takes CAP_PERFMON, or "
+		log_info("recording user code only: sampling the kernel needs CAP_PERFMON, or "
 			 "kernel.perf_event_paranoid at 1.");
 	if (!child->pid)
 		log_info("recording SPE on %zu CPUs; Ctrl-C ends it.", recorder.n_channels);

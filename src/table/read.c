@@ -21,7 +21,7 @@ const char *name_fault(const char *name)
 	if (strlen(name) > LONGEST_NAME)
 		return "a name cannot be longer than 255 bytes";
 	if (strcasecmp(name, FORMULA_DURATION) == 0)
-		return "formulas keep this name for the length of the interval; choose another";
+		return "formulas reserve this name for the length of the interval; choose another";
 	for (size_t length; *name; name += length) {
 		length = utf8_char_length(name);
 		if (length == 0 || (unsigned char)*name < 0x20 || *name == 0x7f)

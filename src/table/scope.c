@@ -96,7 +96,7 @@ static int unknown_name(struct scope *scope, const char *name, struct error *err
 
 	if (meaning && find(scope, meaning))
 		return error_set(error, -ENOENT,
-				 "unknown name '%s'; the nearest is '%s', which perf calls so", name,
+				 "unknown name '%s'; the nearest is '%s', which is perf's name for it", name,
 				 meaning);
 	for (size_t i = 0; i < scope->n_names; i++) {
 		const char *candidate = scope->names[i].name;

@@ -270,7 +270,7 @@ static void omit_undefined(struct selector *selector, const char *name)
 	bool is_left_out = names_contain(&selector->table->left_out_metrics, name);
 
 	omit(selector, name, true, is_left_out ? OMITTED_BY_CONFIG : OMITTED_BY_HARDWARE,
-	     is_left_out ? "the config leaves it out, by \"remove\" or for want of \"extends\": \"auto\""
+	     is_left_out ? "the config leaves it out, by \"remove\" or because it lacks \"extends\": \"auto\""
 			 : "this kind of core has no events for it")
 		->is_undefined = true;
 }

@@ -196,7 +196,7 @@ def test_a_full_disk_leaves_a_file_that_opens(scenario, tmp_path, limit):
     ({}, ["--cpus=9"], "true", 1, "none of the chosen CPUs"),
     ({"privilege": "none", "paranoid": 2}, ["-a"], "true", 1, "perf_event_paranoid"),
     ({"privilege": "none", "paranoid": 2}, ["--physical"], "true", 1, "CAP_PERFMON"),
-    ({}, ["--events=nonsense"], "true", 2, "is no SPE event"),
+    ({}, ["--events=nonsense"], "true", 2, "is not an SPE event"),
     ({}, ["--aux-size=4k"], "true", 2, "power of two"),
     ({}, ["--aux-size=3M"], "true", 2, "power of two"),
 ])

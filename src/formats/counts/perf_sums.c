@@ -364,8 +364,8 @@ int perf_sums_read(struct reader *reader, struct lines *lines, const char *first
 					   "--json', or a JSON object of event -> count.");
 	if (foreign)
 		reader_warn(reader,
-			    "line %" PRIu64
-			    " is not a count from perf stat. Such lines are passed over: %" PRIu64 " in all.",
+			    "line %" PRIu64 " is not a count from perf stat. Such lines are skipped: %" PRIu64
+			    " in all.",
 			    first_foreign, foreign);
 	finish(&summer);
 	return 0;

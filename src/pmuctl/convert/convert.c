@@ -230,9 +230,9 @@ static int run_convert(int argc, char **argv)
 	};
 	const struct usage usage = {
 		"pmuctl convert", "[FLAGS] INPUT... --to FORMAT",
-		"Converts event tables. An INPUT may be in any format that we read: ours, Arm's, Linux "
+		"Converts event tables. An INPUT may be in this program's format, or in Arm's, Linux "
 		"perf's,\n"
-		"APerf's or Apple's. A later one is laid over an earlier, unless it is for other cores.",
+		"APerf's or Apple's. A later one overrides an earlier one, unless it is for other cores.",
 		flags, ARRAY_SIZE(flags)
 	};
 	struct operands operands;

@@ -93,7 +93,7 @@ static void describe_plan(json_t *finding, struct local *local, const struct dom
 	if (split)
 		finding_add_detail(
 			finding,
-			report_text("metrics that do not fit one group, and are rougher or absent: %zu",
+			report_text("metrics that do not fit one group, and are less accurate or absent: %zu",
 				    split));
 }
 
@@ -139,7 +139,7 @@ static void check_sharing(struct checkup *checkup, const struct domain *domain, 
 				       "Stop that program, unless it is " DAEMON_NAME
 				       " itself in another container.",
 				       "%s: another program uses %u counters on whole CPUs, which leaves %u. "
-				       "The daemon would take turns with it.",
+				       "The kernel would multiplex the daemon's events with that program's.",
 				       domain->core, taken, free_counters),
 			   users);
 }

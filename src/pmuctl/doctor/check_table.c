@@ -15,7 +15,7 @@ static void check_identity(struct checkup *checkup, const struct core_type *type
 	if (core->generic)
 		checkup_add(checkup, "core", VERDICT_NOTE,
 			    "For more, define this CPU's events in a --pmu-config.",
-			    "This is no Arm core, so the table %s has only the kernel's generic events.",
+			    "This is not an Arm core, so the table %s has only the kernel's generic events.",
 			    table->name);
 	else if (core_find(core) || is_users_table)
 		checkup_add(checkup, "core", VERDICT_OK, NULL, "%s (MIDR 0x%08" PRIx32 ") uses the table %s.",
@@ -81,7 +81,7 @@ static void check_events(struct checkup *checkup, const char *core, const struct
 				? "The hypervisor hides events. Use a larger instance, or a bare-metal one."
 				: "If the core does have such an event, a newer kernel or firmware may list "
 				  "it.",
-			"%s: %zu metric%s can be counted; events that the PMU lacks cost %zu more.", core,
+			"%s: %zu metric%s can be counted; %zu more need events that the PMU lacks.", core,
 			selection->n_metrics, plural_s(selection->n_metrics), lost);
 	else if (unproven)
 		finding = checkup_add(

@@ -287,7 +287,7 @@ int compare_with_perf(const struct comparison *comparison, bool as_json, struct 
 		return error_set(error, -ENODEV, "%s", why_no_core_pmu(topology));
 	if (topology->types[0].identity.generic)
 		return error_set(error, -ENODEV,
-				 "the comparison is of Arm's raw events. Run it on an Arm host.");
+				 "the comparison uses Arm's raw events. Run it on an Arm host.");
 
 	int r = local_may_count_cpu(comparison->host, cpulist_next(&topology->online, 0), error);
 	CLEANUP(closep) int lock_fd = r ?: sharing_lock(comparison->runtime_directory, error);

@@ -51,7 +51,7 @@ static int run_doctor(int argc, char **argv)
 		METRIC_FLAGS(&tables),
 		{ "compare-with-perf", 0, FLAG_SWITCH, &compares, NULL,
 		  "Instead, count a steady load with the daemon's sampler and with perf stat, and compare. "
-		  "It takes root, pauses the daemon, and exits with 1 unless they agree." },
+		  "It needs root, pauses the daemon, and exits with 1 unless they agree." },
 		{ "perf", 0, FLAG_TEXT, &comparison.perf, "PROGRAM",
 		  "The perf to compare with (default perf)." },
 		{ "duration", 'd', FLAG_SECONDS, &comparison.duration_ns, "TIME",

@@ -99,7 +99,8 @@ int change_add_metric(const struct draft *draft, struct table *table, char *cons
 static int set_code(struct event *event, const char *text, struct error *error)
 {
 	if (!parse_u64(text, &event->code))
-		return error_set(error, -EINVAL, "'%.64s' is no code; write one such as 0x11 or 17", text);
+		return error_set(error, -EINVAL, "'%.64s' is not an event code; write one such as 0x11 or 17",
+				 text);
 	event->has_code = true;
 	return 0;
 }
@@ -129,7 +130,7 @@ int change_constant(const struct draft *draft, struct table *table, char *const 
 
 	(void)draft;
 	if (!parse_double(arguments[1], &value))
-		return error_set(error, -EINVAL, "'%.64s' is no number; write one such as 8 or 0.5",
+		return error_set(error, -EINVAL, "'%.64s' is not a number; write one such as 8 or 0.5",
 				 arguments[1]);
 	table_set_constant(table, arguments[0], value);
 	return check_name(arguments[0], error);

@@ -148,7 +148,7 @@ static int run_profile_report(int argc, char **argv)
 	const struct usage usage = {
 		"pmuctl profile report", "[FLAGS] [FILE|DIR]",
 		"Ranks the functions and lines of a pprof file (default profile.pb.gz), or of a "
-		"folder that\n'pmuctl profile record --rotate' fills. A TIME is such as " MOMENT_EXAMPLES ".",
+		"folder that\n'pmuctl profile record --rotate' fills. Write a TIME like " MOMENT_EXAMPLES ".",
 		flags, ARRAY_SIZE(flags)
 	};
 	struct operands operands;

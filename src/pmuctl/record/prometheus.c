@@ -47,7 +47,7 @@ static int ask(struct scrape_client *client, const char *query, double time, jso
 	*result = json_incref(json_object_get(json_object_get(answer, "data"), "result"));
 	if (r == 0 && !json_is_array(*result))
 		r = error_set(error, -EINVAL,
-			      "this is no answer of Prometheus. Give the URL of its root, such as "
+			      "the answer does not come from Prometheus. Give the URL of its root, such as "
 			      "http://HOST:9090.");
 	if (r < 0)
 		error_prefix(error, "%s", client_address(client));
@@ -88,10 +88,11 @@ static int find_host(const struct record_options *options, struct scrape_client 
 	if (r < 0 || json_array_size(hosts) == 1)
 		return r;
 	if (json_array_size(hosts) == 0)
-		return error_set(error, -ENODATA,
-				 "%s has no such host of pmu-exporter in that time. Check --instance, --from "
-				 "and --to.",
-				 client_address(client));
+		return error_set(
+			error, -ENODATA,
+			"%s has no series of pmu-exporter for that host and time. Check --instance, --from "
+			"and --to.",
+			client_address(client));
 	return error_set(
 		error, -EINVAL,
 		"%s has %zu hosts then, such as %s. Choose one with --instance, and --job if need be.",

@@ -125,7 +125,7 @@ static int run_record(int argc, char **argv)
 	const struct usage usage = { "pmuctl record", "[FLAGS] [-- CMD [ARG...]]",
 				     "Saves a host's counts for 'pmuctl report' and 'pmuctl compare', until "
 				     "CMD ends, --duration or Ctrl-C. Without --url or "
-				     "--prometheus it counts this host itself, which takes root and pauses "
+				     "--prometheus it counts this host itself, which needs root and pauses "
 				     "the daemon. For one command alone, use 'pmuctl stat --repeat'.",
 				     flags, ARRAY_SIZE(flags) };
 	struct operands operands;

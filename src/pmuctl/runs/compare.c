@@ -35,7 +35,7 @@ static int run_compare(int argc, char **argv)
 	bool json = false, markdown = false;
 	const struct flag flags[] = {
 		{ "fail-if", 0, FLAG_LIST, &conditions, "CONDITION",
-		  "Exit with status 1 unless the whole interval is on the safe side of such as "
+		  "Exit with status 1 if the 95% interval cannot rule out a condition, such as "
 		  "'cpu_cycles>+5%' or 'ipc<-5%'. May be repeated." },
 		{ "margin", 0, FLAG_SHARE, &margin, "SHARE",
 		  "A change is 'same' if its whole interval is within this (default 1%)." },

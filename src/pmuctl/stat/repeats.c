@@ -182,10 +182,11 @@ json_t *repeats_result(const struct repeats *repeats, const struct task *task)
 			json_array_append_new(cores, section);
 	}
 	if (repeats->is_short && count < 2 * most_groups)
-		json_array_append_new(json_object_get(result, "notes"),
-				      json_sprintf("The command is short, so each run counted one of %zu "
-						   "groups. Every metric has an error from --repeat %zu on.",
-						   most_groups, 2 * most_groups));
+		json_array_append_new(
+			json_object_get(result, "notes"),
+			json_sprintf("The command is short, so each run counted one of %zu "
+				     "groups. With --repeat %zu or more, every metric gets an interval.",
+				     most_groups, 2 * most_groups));
 	json_object_update_new(
 		result, json_pack("{sf sf so so sI}", "elapsed_seconds",
 				  spread_of(repeats->results, NULL, "elapsed_seconds").mean, "cpu_seconds",

@@ -64,17 +64,18 @@ static void add_part_notes(const struct task_part *part, const struct section *s
 		json_array_append_new(
 			notes,
 			report_text(
-				"%s: %zu groups take turns, which needs %.0f ms of CPU time, and there "
+				"%s: multiplexing %zu groups needs %.0f ms of CPU time, and there "
 				"were %.1f. Run the work for longer, or name fewer metrics with --metrics.",
 				domain->core, part->n_distinct_groups,
 				ESTIMATE_FEWEST_TURNS * estimate_rotation_ns(&part->estimate) / NS_PER_MS,
 				estimate_time_ns(&part->estimate) / NS_PER_MS));
 	if (section->has[CERTAINTY_UNEVEN] && !part->is_reduced)
-		json_array_append_new(notes,
-				      report_text("%s: the groups did not get even turns. If the work is in "
-						  "very short threads, choose fewer metrics. Otherwise "
-						  "another program took the counters. " USE_EXCLUSIVE,
-						  domain->core));
+		json_array_append_new(
+			notes,
+			report_text("%s: the multiplexed groups did not get equal time. If the work is in "
+				    "very short threads, choose fewer metrics. Otherwise "
+				    "another program took the counters. " USE_EXCLUSIVE,
+				    domain->core));
 }
 
 static struct estimated withhold_unproven(const struct task_part *part, struct estimated found,

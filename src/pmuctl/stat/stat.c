@@ -210,7 +210,7 @@ static int run_stat(int argc, char **argv)
 		{ "pid", 'p', FLAG_NUMBER, &options.pid, "PID",
 		  "Count this running process and its children." },
 		{ "cgroup", 0, FLAG_TEXT, &options.cgroup, "PATH",
-		  "Count this cgroup and its descendants, such as /system.slice/nginx.service. It takes "
+		  "Count this cgroup and its descendants, such as /system.slice/nginx.service. It needs "
 		  "root." },
 		{ "repeat", 'r', FLAG_NUMBER, &options.repeats, "N",
 		  "Run CMD so many times, and give the means with their 95% intervals." },

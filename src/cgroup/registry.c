@@ -170,8 +170,8 @@ void registry_charge(struct registry *registry, cgroup_id id, size_t layout, con
 
 void registry_check_first_runs(struct registry *registry, const char *root)
 {
-	for (struct first_run *run = registry->first_runs;
-	     run < registry->first_runs + registry->n_first_runs; run++) {
+	for (size_t i = 0; i < registry->n_first_runs; i++) {
+		struct first_run *run = &registry->first_runs[i];
 		char text[512] = "";
 
 		host_read_text(text, sizeof(text), root, "%s/cpu.stat", run->account->path);
@@ -220,20 +220,26 @@ static void close_unkept_accounts(struct registry *registry)
 	for (size_t i = accounts->in_state[ACCOUNT_WAITING]; i < accounts->count; i++)
 		if (!accounts->items[i]->is_kept)
 			accounts_transfer(accounts, accounts->items[i], accounts->items[i]->heir);
-	for (struct cgroup_node *node = registry->nodes; node < registry->nodes + registry->n_nodes; node++)
+	for (size_t i = 0; i < registry->n_nodes; i++) {
+		struct cgroup_node *node = &registry->nodes[i];
+
 		if (node->account && !node->account->is_kept) {
 			node->account = node->has_path ? node->account->heir : NULL;
 			node->has_ended = node->has_path;
 		}
+	}
 	accounts_close_unkept(accounts);
 }
 
 /* If one still runs, where the walk cannot see it, its time is reported as unknown from now on. */
 static void forget_ended_nodes(struct registry *registry)
 {
-	for (struct cgroup_node *node = registry->nodes; node < registry->nodes + registry->n_nodes; node++)
+	for (size_t i = 0; i < registry->n_nodes; i++) {
+		struct cgroup_node *node = &registry->nodes[i];
+
 		if (node->has_ended)
 			*node = (struct cgroup_node){ .id = node->id, .is_fresh = node->is_fresh };
+	}
 }
 
 /* First, so that new cgroups get their places. Accounts that wait may yet get a path from this walk. */

@@ -9,11 +9,9 @@ struct percent percent_of(double share)
 {
 	struct percent percent;
 	double size = fabs(100 * share);
+	int digits = size < 1e6 && size >= 99.95 ? 0 : size < 0.995 && size >= 0.005 ? 2 : 1;
 
-	snprintf(percent.text, sizeof(percent.text), size < 1e6 ? "%+.*f%%" : "%+.*g%%",
-		 size < 1e6 && size >= 100   ? 0
-		 : size < 1 && size >= 0.005 ? 2
-					     : 1,
+	snprintf(percent.text, sizeof(percent.text), size < 1e6 ? "%+.*f%%" : "%+.*g%%", digits,
 		 size < 0.005 ? 0 : 100 * share);
 	return percent;
 }

@@ -106,7 +106,8 @@ def test_a_host_without_a_pmu_says_so_and_shows_the_kernels_events(view, fleet):
     shown = on_host(view, fleet, "no-pmu")
     titles = {panel["title"] for panel in grafana.panels(shown.dashboard)}
     assert titles - empty_panels(shown) == {"Hardware events", "Platform", "Switches and faults",
-                                            "Not served"}
+                                            "Not served", "Workloads"}
+    assert not shown.table("Workloads")
     assert [(row["what"], row["reason"]) for row in shown.table("Not served")] == [("hardware", "no_pmu")]
     assert words(shown, "Hardware events") == "Not available"
     assert words(on_host(view, fleet, "guest"), "Hardware events") == "Counted"
@@ -274,8 +275,16 @@ def test_the_cookbook_is_right(fleet):
     assert answer("Effective GHz", instance=instance("v2-b")) == near(3)
     assert answer("GHz while busy", host="v2-idle") == near(2.5)
     assert answer("Instructions per request", host="n1-a") == near(4 * 2.5e9 * 1.1 / REQUESTS["n1-a"])
-    assert answer("IPC by pod", pod="cart-0") == near(1.2)
     assert answer("Bytes a second to and from DRAM", instance=instance("v2-a")) == near(30e9)
+
+
+def test_a_join_on_a_pods_uid_gives_its_ipc(fleet):
+    instructions, cycles = (f"""sum by (uid) (rate(pmu_cgroup_events_total{{event="{event}"}}[5m])
+        * on (job, instance, cgroup) group_left (uid) pmu_cgroup_info{{uid!=""}})"""
+                            for event in ("inst_retired", "cpu_cycles"))
+    query = f"{instructions} / {cycles} * on (uid) group_left (namespace, pod) kube_pod_info"
+    (labels, ipc), = fleet.prometheus.query(query, time=fleet.moment)
+    assert (labels["pod"], ipc) == ("cart-0", near(1.2))
 
 
 def test_a_users_rate_adds_up_over_hosts(view, fleet):

@@ -205,8 +205,8 @@ def test_a_trace_is_private_and_holds_no_arguments():
 @pytest.mark.parametrize("change, is_used", [("true", True), ("touch -d '1 week ago'", False),
                                              ("chown nobody", False)])
 def test_a_jit_map_must_be_its_processs_own(change, is_used):
-    script = f"""node --perf-basic-prof --no-turbo-inlining {SOURCES / 'phases.js'} 200 & echo $! >pid; wait
-                 {change} /tmp/perf-$!.map"""
+    script = f"""echo $$ >pid; echo 1000 7fffffff0000 planted >/tmp/perf-$$.map; {change} /tmp/perf-$$.map
+                 exec node --no-turbo-inlining {SOURCES / 'phases.js'} 200"""
     record("--", "sh", "-c", script)
     Path(f"/tmp/perf-{Path('pid').read_text().strip()}.map").unlink()
-    assert ("phases.js" in Path("heat.trace").read_text()) == is_used
+    assert ("planted" in Path("heat.trace").read_text()) == is_used

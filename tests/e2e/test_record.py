@@ -122,7 +122,7 @@ def test_two_past_ranges_of_prometheus(tmp_path):
                                                     tmp_path / "a", status=1).stderr
     run, = report(tmp_path / "a")["runs"]
     assert_typical(run, 2)
-    assert run["started"] == pytest.approx(ranges[0][0], abs=0.5)
+    assert run["started"] == pytest.approx(ranges[0][0], abs=1.5)  # the next scrape, in whole seconds
     assert compare(tmp_path / "a", tmp_path / "b")["metrics"]["ipc"]["change"] == pytest.approx(-0.75,
                                                                                                 abs=0.005)
 
@@ -150,7 +150,7 @@ def zstd(text):
     (lambda data, lines: data + data, "several recordings"),
     (lambda data, lines: zstd("\n".join(lines).replace('"version":1', '"version":2', 1)),
      "of version 2, and this"),
-    (lambda data, lines: zstd("hello\n"), "is no recording"),
+    (lambda data, lines: zstd("hello\n"), "is not a recording"),
     (lambda data, lines: b"\x1f\x8b\x08", "unpack it"),
     (lambda data, lines: b"PERFILE2\x68\0\0\0", "a:"),
     (lambda data, lines: b"", "holds no counts")])

@@ -69,7 +69,7 @@ def test_low_ipc_among_loaded_peers_is_information(promtool):
              "exp_annotations": {
                  "summary": "slow has 25% of its peers' IPC on c",
                  "description": "It needs more cycles for each instruction than loaded hosts with the same "
-                                "job, platform and core. The Host dashboard shows where they go."}}
+                                "job, pool, platform and core. The Host dashboard shows where they go."}}
     idle_majority = [one for number in range(4) for one in host(f"idle-{number}", 0.5, ghz=0.01)]
     promtool([*PEERS, *host("slow", 0.5), *idle_majority],
              alerts=[{"eval_time": "25m", "alertname": "PmuIpcBelowPeers"},

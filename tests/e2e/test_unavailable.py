@@ -20,6 +20,10 @@ def reasons(metrics):
     return {one.labels["what"]: one.labels["reason"] for one in metrics.select("pmu_unavailable")}
 
 
+def read_time(metrics):
+    return metrics.value("pmu_exporter_read_time_seconds", events="hardware")
+
+
 def settled(daemon):
     daemon.scrape_until(lambda _: daemon.get("/-/ready").status == 200)
     return daemon.scrape()
@@ -72,11 +76,16 @@ def test_a_rate_has_its_unit_and_no_denominator_to_average_it_by(tmp_path):
     traffic = {"formula": "64 * ll_cache_miss_rd / duration_time", "unit": "B/s",
                "help": 'Reads, in "bytes".'}
     with sim.Daemon({"preset": "v2", **FAST}, config(tmp_path, traffic=traffic)) as daemon:
-        metrics = settled(daemon)
+        before = settled(daemon)
+        metrics = daemon.scrape_until(lambda now: read_time(now) > read_time(before) + 30)
     assert metrics.has("pmu_metric_info", metric="traffic", kind="rate", unit="B/s", help=traffic["help"])
     assert metrics.has("pmu_metric_info", metric="l2_mpki", kind="ratio", unit="MPKI")
-    assert metrics.value("pmu_metric_numerator_total", metric="traffic") == \
-        pytest.approx(64 * metrics.value("pmu_events_total", event="ll_cache_miss_rd"), rel=0.15)
+
+    def growth(name, **labels):
+        return metrics.value(name, **labels) - before.value(name, **labels)
+
+    assert growth("pmu_metric_numerator_total", metric="traffic") == \
+        pytest.approx(64 * growth("pmu_events_total", event="ll_cache_miss_rd"), rel=0.05)
     assert not metrics.has("pmu_metric_denominator_total", metric="traffic")
 
 

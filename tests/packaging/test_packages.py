@@ -50,7 +50,7 @@ def test_systemd_finds_no_fault_in_the_units(prefix):
     units = sorted((prefix / "lib/systemd/system").iterdir())
     env = {**os.environ, "MANPATH": f"{prefix}/share/man"}
     done = process.run("systemd-analyze", "verify", *units, env=env)
-    assert (len(units), done.stdout, done.stderr) == (2, "", "")
+    assert (len(units), done.stdout, done.stderr) == (3, "", "")
 
 
 def test_the_exposure_is_at_most_two(unpacked):

@@ -138,13 +138,13 @@ def test_children_that_are_soon_gone_count_for_their_parent(host):
 
 def test_any_name_gives_a_valid_scrape(host):
     odd = {'/a"b\\x2dc.service', "/x%FF", "/x%25FF", "/é"}
-    assert set(seconds_of(host, "odd")) == {"/ping", "/pong", "/jobs", *odd}
+    assert set(seconds_of(host, "odd")) == {"/ping", "/pong", "/jobs", "ended", *odd}
     process.run("promtool", "check", "metrics", input=host["odd"])
 
 
 def test_five_hundred_cgroups_add_no_descriptor_and_no_group(host):
     two, many, back = map(host.metrics, ("two", "many", "back"))
-    assert (len(seconds_of(host, "two")), len(seconds_of(host, "many"))) == (2, 500)
+    assert [len(seconds_of(host, section).keys() - {"ended"}) for section in ("two", "many")] == [2, 500]
     assert int(host["two.fds"]) == int(host["many.fds"]) == int(host["back.fds"]) > 0
     assert two.value("pmu_groups") == many.value("pmu_groups")
     assert set(back.series) == set(two.series)

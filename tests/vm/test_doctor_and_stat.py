@@ -255,7 +255,8 @@ def test_stat_beside_the_daemon(host):
     assert core["events"]["inst_retired"] == pytest.approx(int(host["perf"].split(",")[0]), rel=0.02)
     assert core["metrics"] == {"ipc": pytest.approx(0.25, rel=0.02)} and core["split"] == ["ipc"]
     assert re.search("holds [56] of 7 counters.*pmuctl exclusive", document["notes"][0])
-    assert not counted(host, "beside-short")[1]["metrics"]
+    short = counted(host, "beside-short")[1]  # counted whole if it meets a small group of the daemon's
+    assert not short["estimated"] and short["metrics"] in ({}, {"ipc": pytest.approx(0.25, rel=0.02)})
     document, core = counted(host, "exclusive")
     assert "kernel_cycles_ratio" in core["metrics"] and not core["estimated"] and not document["notes"]
 

@@ -9,7 +9,9 @@ enum { MOST_PARTS = 1024, MOST_SUMS = 1 << 22 };
 /* Each set's weight, and then its members. Sets are only ever appended, so an earlier copy is a prefix. */
 static void copy_sums(const struct counts *counts, struct count_part *part)
 {
-	for (const struct count_set *set = counts->sets; set < counts->sets + counts->n_sets; set++) {
+	for (size_t i = 0; i < counts->n_sets; i++) {
+		const struct count_set *set = &counts->sets[i];
+
 		*ARRAY_APPEND(part->sums, part->n_sums) = set->weight;
 		for (size_t k = 0; k < set->n_members; k++)
 			*ARRAY_APPEND(part->sums, part->n_sums) = set->members[k].value;

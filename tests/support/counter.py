@@ -28,8 +28,10 @@ def build_module(folder, arch="armhf"):
     version = release.rsplit("-", 1)[0]
     series = ".".join(version.split(".")[:2])
     native = process.run("dpkg", "--print-architecture").stdout.strip()
-    sources = initrd.debian(arch, f"linux-headers-{release}", f"linux-headers-{version}-common", alone=True)
-    tools = initrd.debian(native, f"linux-kbuild-{series}", alone=True) / f"usr/lib/linux-kbuild-{series}"
+    sources = initrd.debian(f"{arch}/{initrd.KERNEL_SUITE}", f"linux-headers-{release}",
+                            f"linux-headers-{version}-common", alone=True)
+    tools = initrd.debian(f"{native}/{initrd.KERNEL_SUITE}", f"linux-kbuild-{series}",
+                          alone=True) / f"usr/lib/linux-kbuild-{series}"
 
     # The packages expect to lie in /usr, so join them in a tree of links.
     headers, common = folder / "headers", folder / "common"

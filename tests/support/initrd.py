@@ -12,6 +12,7 @@ BASE_PACKAGES = ("systemd", "base-passwd", "dash", "diffutils", "dpkg", "init-sy
                  "perl-base")
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "armhf": "arm-linux-gnueabihf"}
 KERNEL_PACKAGES = {"arm64": "linux-image-arm64", "armhf": "linux-image-armmp", "amd64": "linux-image-amd64"}
+KERNEL_SUITE = "bookworm"  # Linux 6.1, on any host
 OTHER_KERNELS = {"5.10": ("bullseye", "linux-image-arm64"), "6.12": ("trixie", "linux-image-arm64"),
                  "newest": ("trixie-backports", "linux-image-arm64"),
                  "newest-16k": ("trixie-backports", "linux-image-arm64-16k")}
@@ -31,11 +32,11 @@ def sysroot(arch):
 
 def kernel_root(arch):
     """The kernel's package, with boot/ and lib/modules/."""
-    return debian(arch, KERNEL_PACKAGES[arch], alone=True)
+    return debian(f"{arch}/{KERNEL_SUITE}", KERNEL_PACKAGES[arch], alone=True)
 
 
 def kernel_image(arch, name):
-    """`name` is of OTHER_KERNELS; any other gives the host's own release."""
+    """`name` is of OTHER_KERNELS; any other gives that of KERNEL_SUITE."""
     suite, package = OTHER_KERNELS.get(name, (None, None))
     root = debian(f"{arch}/{suite}", package, alone=True) if suite else kernel_root(arch)
     image, = [*root.glob("boot/vmlinuz-*"), *root.glob("usr/lib/modules/*/vmlinuz")]

@@ -38,20 +38,21 @@ static bool in_code(const struct elf_image *image, uint64_t address)
 	return false;
 }
 
+static bool fits(const struct elf_image *image, const struct site *site, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(&image->symtab, address);
+
+	return in_code(image, address) &&
+	       (!symbol || !site->symbol.has_offset || symbol->start + site->symbol.offset == address);
+}
+
 static bool bias_fits(const char *path, const struct elf_image *image, const struct sites *sites,
 		      uint64_t bias)
 {
-	for (const struct site *site = sites->items; site < sites->items + sites->count; site++) {
-		if (site->in_chain || !may_be_in_file(site, path, image))
-			continue;
-
-		const struct symbol *symbol = symtab_find(&image->symtab, site->address - bias);
-
-		if (!in_code(image, site->address - bias) ||
-		    (symbol && site->symbol.has_offset &&
-		     symbol->start + site->symbol.offset != site->address - bias))
+	for (const struct site *site = sites->items; site < sites->items + sites->count; site++)
+		if (!site->in_chain && may_be_in_file(site, path, image) &&
+		    !fits(image, site, site->address - bias))
 			return false;
-	}
 	return true;
 }
 
@@ -86,6 +87,40 @@ static bool find_load_bias(const char *path, const struct elf_image *image, cons
 	return n_fitting == 1;
 }
 
+/*
+ * In a call chain, Linux 6.1's perf prints offsets in files, and 6.12's prints addresses. The reading that
+ * puts more samples in the file's code is taken.
+ */
+static int settle_chains(const char *path, const struct elf_image *image, struct sites *sites,
+			 struct error *error)
+{
+	size_t n_offsets = 0, n_addresses = 0;
+
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct site *site = &sites->items[i];
+		const char *module = site->symbol.module;
+		uint64_t address;
+
+		if (!site->in_chain || site->block != SITE_NO_BLOCK || (module && !names_file(module, path)))
+			continue;
+
+		bool is_offset =
+			elf_image_address(image, site->address, &address) && fits(image, site, address);
+
+		n_offsets += is_offset;
+		n_addresses += image->relocated ? !is_offset && (module || in_pie_range(site->address))
+						: fits(image, site, site->address);
+	}
+	if (!image->relocated && n_offsets && n_addresses == n_offsets)
+		return error_set(error, -EINVAL,
+				 "%s: the call chains may hold offsets in this file, or addresses. Run 'perf "
+				 "script' with -G.",
+				 path);
+	for (size_t i = 0; n_addresses > n_offsets && i < sites->count; i++)
+		sites->items[i].in_chain = false;
+	return 0;
+}
+
 static int explain_no_match(const char *path, const struct elf_image *image, const struct sites *sites,
 			    struct error *error)
 {
@@ -114,6 +149,11 @@ int native_place_in_elf(const char *path, const struct elf_image *image, struct 
 	CLEANUP(keymap_release) struct keymap hit = { 0 };
 	uint32_t first_block = (uint32_t)trace->n_blocks;
 	uint64_t bias = 0;
+	int r = settle_chains(path, image, sites, error);
+
+	if (r < 0)
+		return r;
+
 	bool knows_bias = !image->relocated || find_load_bias(path, image, sites, &bias);
 
 	for (struct site *site = sites->items; site < sites->items + sites->count; site++) {

@@ -6,7 +6,7 @@
 struct script_sample {
 	double seconds;
 	uint64_t address, weight;
-	bool in_chain;    /* perf prints a call chain's addresses as offsets in their files */
+	bool in_chain;    /* older perf prints a call chain's addresses as offsets in their files */
 	const char *tail; /* what follows the address; lasts until the callback returns */
 };
 

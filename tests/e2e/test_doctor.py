@@ -27,7 +27,7 @@ def test_a_healthy_host_has_no_warning(preset):
 
 def test_missing_events_name_the_metrics_that_they_cost():
     found = doctor({"cores": [{"lacks": "ll_cache_miss_rd"}]}, "--metric-sets=cache")
-    finding = found.says("events", "warning", "cost 2 more")
+    finding = found.says("events", "warning", "2 more need events")
     assert finding["details"] == ["llc_read_mpki, llc_read_miss_ratio: needs ll_cache_miss_rd (0x37)"]
     assert found.status == 0
 

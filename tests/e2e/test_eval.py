@@ -110,7 +110,7 @@ def test_a_value_of_one_mode_among_several_says_so():
     counts = {"cycles:u": 400, "instructions:u": 100}
     assert "mode" not in evaluate(TELEMETRY, counts=rows(counts))[1]
     values, warnings = evaluate(TELEMETRY, counts=rows(counts | {"cycles:k": 600}))
-    assert values == {"ipc": 0.25} and "ipc is of user mode only" in warnings
+    assert values == {"ipc": 0.25} and "ipc covers only user mode" in warnings
 
 
 def test_a_formula_with_a_mode_that_we_cannot_count_is_left_out(tmp_path):
@@ -258,7 +258,9 @@ def test_the_output_of_the_real_perf(tmp_path, shape):
     values, _ = evaluate(table, counts=counts.read_text())
     assert values["n"] > 10 and str(int(values["n"])) in counts.read_text()
     nanoseconds = re.search(r"(\d+)[^a-z\n]*(unit[^a-z]*)?ns\b", counts.read_text())[1]
-    assert values["n"] / values["rate"] == pytest.approx(int(nanoseconds) / 1e9)
+    # Plain text has the elapsed time too, which Linux 6.12's perf measures apart.
+    assert values["n"] / values["rate"] == pytest.approx(int(nanoseconds) / 1e9,
+                                                         rel=0.1 if shape == ["--no-big-num"] else 1e-6)
 
 
 def test_a_file_for_another_core_is_not_used():

@@ -158,12 +158,13 @@ def test_through_perf_in_every_layout(programs, program, record_flags):
     output = perf_record(programs / program, 120, flags=["-d", *record_flags])
     elf = programs / program
     sizes = set()
+    has_offsets = re.search(r"^\s+\w{4} phase_a", process.run("perf", "script", "-iperf.data").stdout, re.M)
     for flags, operands, weight in (
             ([], [], 1001001), (["--ns", "--header", "--show-mmap-events"], [elf], 1001001),
             (["-F", "time,ip"], [elf], 1), (["-F", "time,period,ip"], ["/dev/null", elf], 1001001),
             (["-F", "time,ip,sym"], [], 1), (["-F", "+addr,+pid"], [], 1001001),
             (["-F", "time,period,addr,ip", "-G"], [elf], 1001001), (["-F", "time,event,ip,dso"], [elf], 1)):
-        if record_flags and flags[1:] in (["time,ip"], ["time,period,ip"]):
+        if has_offsets and flags[1:] in (["time,ip"], ["time,period,ip"]):
             # An offset in libc would be looked up in the program.
             with pytest.raises(AssertionError, match="add dso to its -F"):
                 build_from_perf(flags, *operands)
@@ -172,6 +173,34 @@ def test_through_perf_in_every_layout(programs, program, record_flags):
         assert {sample.weight for band in bands for sample in band} == {weight}, flags
         sizes.add(tuple(map(len, bands)))
     assert len(sizes) == 1
+
+
+def as_chains(flat):
+    """As Linux 6.12's perf prints chains: with addresses, where 6.1's has offsets."""
+    return re.sub(r"(?m)^ *([\d.]+:) +(.*)$", r" \1 \n\t    \2\n", flat)
+
+
+@pytest.mark.parametrize("program", ["pie", "fixed"])
+@pytest.mark.parametrize("fields", ["time,ip", "time,ip,dso"])
+def test_call_chains_may_hold_addresses(programs, program, fields):
+    output = perf_record(programs / program, 120)
+    script = as_chains(process.run("perf", "script", "-iperf.data", "-F", fields).stdout)
+    heat.two_bands(heat.Trace(process.pmuctl("heat", "build", "-", programs / program, input=script).stdout),
+                   output)
+
+
+def test_a_chain_that_fits_as_an_offset_and_as_an_address_is_refused():
+    Path("large.s").write_text(".globl _start\n" + "".join(
+        f".type {name}, %function\n{name}: .zero 5 << 20\n.size {name}, . - {name}\n"
+        for name in ("_start", "second")))
+    process.run("gcc", "-nostdlib", "-static", "large.s", "-o", "large")
+
+    def build(frame, **options):
+        return process.pmuctl("heat", "build", "-", "large", input=as_chains(f"1.000000: {frame}\n"), **options)
+
+    assert "with -G" in build("600000 (large)", status=1).stderr
+    assert heat.Trace(build("b00000 (large)").stdout).named("second")
+    assert heat.Trace(build("200000 (large)").stdout).named("_start")
 
 
 def take_jit_map(pid):

@@ -73,7 +73,8 @@ def test_a_request_may_name_the_whole_url(daemon):
 
 
 def test_a_body_is_not_awaited(daemon):
-    assert b" 405 " in exchange(daemon.port, b"POST / HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n")
+    assert b" 405 " in exchange(daemon.port,
+                                b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 999999999\r\n\r\n")
 
 
 def test_negotiation_on_one_connection(daemon):

@@ -118,7 +118,7 @@ def test_two_past_ranges_of_prometheus(tmp_path):
                                + "+01:30")
             assert 'has 2 hosts then, such as ' in process.pmuctl(*source, "-d1m", "-o", tmp_path / "a",
                                                                   status=1).stderr
-            assert "no such host" in process.pmuctl(*source, "--from=-2h", "--to=1h ago", "-o",
+            assert "no series of pmu-exporter" in process.pmuctl(*source, "--from=-2h", "--to=1h ago", "-o",
                                                     tmp_path / "a", status=1).stderr
     run, = report(tmp_path / "a")["runs"]
     assert_typical(run, 2)

@@ -86,7 +86,8 @@ def test_findings_come_first_and_names_stay_text(shown):
     text = page.evaluate("document.body.innerText")
     assert data["comparisons"][0]["summary"] in text and "cpus is 4 in A and 8 in B" in text
     assert f"</script>{HOSTILE}" in text and page.find_all("img") == []
-    assert page.evaluate(READ_TABLE, "The busiest cgroups")[1][:3] == [f"/{HOSTILE}", "15G", "0.4"]
+    name, cycles, ipc = page.evaluate(READ_TABLE, "The busiest cgroups")[1][:3]
+    assert (name, number(cycles), ipc) == (f"/{HOSTILE}", pytest.approx(6 * 2.5e9, rel=0.01), "0.4")
     assert page.requests() == [page.driver.current_url]
 
 

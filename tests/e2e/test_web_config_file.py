@@ -66,7 +66,7 @@ def test_prometheus_gets_in_with_the_right_password_or_certificate_only(start_da
             job("certificate", by_certificate, ca.issue("client")),
             job("no certificate", by_certificate),
             job("foreign", by_certificate, web.Authority(tmp_path).issue("foreign")),
-            job("expired", by_certificate, ca.issue("expired", days=-1)),
+            job("expired", by_certificate, ca.issue("expired", days=0)),
             job("a server's", by_certificate, server)]
     with Prometheus(jobs=jobs) as prometheus:
         prometheus.wait_for(f"count(up) == {len(jobs)}")

@@ -6,7 +6,7 @@ from support import process, sim
 
 
 def record(path, seconds=30, *flags, **scenario):
-    sim.pmuctl({"preset": "v2", "cpus": 4, "speed": 100, **scenario}, "record", "-o", path, "--interval=1s",
+    sim.pmuctl({"preset": "v2", "cpus": 4, "speed": 0, **scenario}, "record", "-o", path, "--interval=1s",
                f"--duration={seconds}", f"--path.runtime={path.parent}/none", *flags)
     return path
 

@@ -35,7 +35,7 @@ class Authority:
 
     def __init__(self, folder, name="ca"):
         self.folder, self.certificate, self._key = folder, folder / f"{name}.crt", folder / f"{name}.key"
-        self._request(name, "-x509", "-out", self.certificate)
+        self._request(name, "-x509", "-addext", "keyUsage=keyCertSign", "-out", self.certificate)
 
     def _request(self, name, *arguments, rsa=False):
         kind = ["rsa:2048"] if rsa else ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"]

@@ -47,7 +47,7 @@ def build_module(folder, arch="armhf"):
 
     module = shutil.copytree(paths.ROOT / "packaging/kmod", folder / "module")
     paths.make("-C", headers, f"M={module}", f"CROSS_COMPILE={initrd.TRIPLETS[arch]}-", "KCFLAGS=-Werror",
-               "modules")
+               f"CC={initrd.TRIPLETS[arch]}-gcc", "modules")
     # Its debug information is most of it, and slow to load in the guest.
     process.run(f"{initrd.TRIPLETS[arch]}-strip", "--strip-debug", module / "pmu_user_access.ko")
     return module / "pmu_user_access.ko"

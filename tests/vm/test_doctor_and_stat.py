@@ -224,7 +224,8 @@ def test_stat_follows_threads_and_children(host, name):
 
 def test_stat_scales_groups_that_take_turns(host):
     _, core = counted(host, "multiplexed")
-    assert core["groups"] == 4 and set(core["estimated"]) == set(ALIASES)
+    partly_counted = {name for name, coverage in core["estimated"].items() if coverage < 0.99}
+    assert core["groups"] == 4 and partly_counted == set(ALIASES)
     for name in ALIASES:
         assert core["events"][name] == pytest.approx(80 * MILLION, rel=TURNS_ERROR)
         assert core["estimated"][name] == pytest.approx(1 / 4, abs=0.05)

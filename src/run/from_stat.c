@@ -43,13 +43,37 @@ static void add_section(struct run *run, const json_t *result, const json_t *sec
 	}
 }
 
-static void add_result(struct run *run, const json_t *result)
+/* The name of a value that is not a number, and would be taken for 0; or NULL. */
+static const char *find_non_number(const json_t *section)
 {
+	static const char *const kinds[] = { "events", "metrics", "weights" };
+	const char *name;
+	json_t *value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		json_object_foreach(json_object_get(section, kinds[i]), name, value)
+			if (!json_is_number(value))
+				return name;
+	return NULL;
+}
+
+static int add_result(struct run *run, const json_t *result, struct error *error)
+{
+	const char *wrong = isnan(json_number_at(result, "elapsed_seconds"))
+				    ? "elapsed_seconds"
+				    : find_non_number(json_object_get(result, "software"));
 	const json_t *core;
 	size_t i;
 
+	json_array_foreach(json_object_get(result, "cores"), i, core)
+		wrong = wrong ?: find_non_number(core);
+	if (wrong)
+		return error_set(
+			error, -EINVAL,
+			"%s: \"%.64s\" is not a number. Give the file as 'pmuctl stat --json' wrote it.",
+			run->name, wrong);
 	if (!run_add_row(run, 0, json_number_at(result, "elapsed_seconds")))
-		return;
+		return 0;
 	json_array_foreach(json_object_get(result, "cores"), i, core)
 		add_section(run, result, core);
 	add_section(run, result, json_object_get(result, "software"));
@@ -57,9 +81,10 @@ static void add_result(struct run *run, const json_t *result)
 		run_add(run, run_measure(run, ELAPSED_METRIC, MEASURE_RATIO),
 			json_number_at(result, "elapsed_seconds"), 1, 0);
 	run->exit_status = run->exit_status ?: (int)fmax(json_number_at(result, "exit_status"), 0);
+	return 0;
 }
 
-void run_take_stat(struct run *run, const json_t *result)
+int run_take_stat(struct run *run, const json_t *result, struct error *error)
 {
 	const json_t *repeats = json_object_get(result, "runs"), *repeat;
 	const json_t *first_core = json_array_get(json_object_get(result, "cores"), 0);
@@ -78,8 +103,10 @@ void run_take_stat(struct run *run, const json_t *result)
 		     : json_object_get(result, "cgroup") ? "a cgroup"
 							 : "a process");
 	run_set_fact(run, "modes", json_is_true(json_object_get(result, "user_only")) ? "user" : "all");
+
+	int r = json_array_size(repeats) ? 0 : add_result(run, result, error);
+
 	json_array_foreach(repeats, i, repeat)
-		add_result(run, repeat);
-	if (json_array_size(repeats) == 0)
-		add_result(run, result);
+		r = r ?: add_result(run, repeat, error);
+	return r;
 }

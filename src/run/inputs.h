@@ -7,7 +7,7 @@
 
 /* Whether it is the output of `pmuctl stat --json`. */
 bool is_stat_result(const json_t *root);
-void run_take_stat(struct run *run, const json_t *result);
+int run_take_stat(struct run *run, const json_t *result, struct error *error);
 
 /* The counts must be bound to the scope's table. */
 void run_take_counts(struct run *run, const struct counts *counts, struct scope *scope);

@@ -1,6 +1,7 @@
 """pmuctl compare: intervals, verdicts, explanations and gates, on each kind of input."""
 import json
 import random
+import re
 
 import pytest
 from scipy import optimize, stats
@@ -90,6 +91,14 @@ def test_a_gate_passes_only_what_it_can_judge(tmp_path, condition, status, words
                           condition,
                           status=status)
     assert words in done.stderr
+
+
+@pytest.mark.parametrize("name", ["cpu_cycles", "ipc", "elapsed_seconds"])
+@pytest.mark.parametrize("value", ['"5"', "null"])
+def test_a_value_that_is_no_number_is_not_taken_for_zero(tmp_path, name, value):
+    a, b = (stat_json(tmp_path / side, counts([1e9] * 3)) for side in "ab")
+    b.write_text(re.sub(rf'("{name}": )[^,}}]+', rf"\1{value}", b.read_text()))
+    assert f'{b}: "{name}" is not a number' in process.pmuctl("compare", a, b, status=1).stderr
 
 
 def test_a_command_that_failed_does_not_pass_as_faster(tmp_path):

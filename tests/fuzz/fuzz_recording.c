@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_bytes(frame, ZSTD_compress(frame, ZSTD_compressBound(size), data, size, 1), NULL);
 	read_bytes(data, size, config);
 	if (is_stat_result(result))
-		run_take_stat(run, result);
+		run_take_stat(run, result, NULL);
 	report(run);
 	return 0;
 }

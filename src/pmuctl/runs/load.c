@@ -76,10 +76,8 @@ static int read_text(struct run *run, bool may_be_json, const struct load_option
 	bool is_read = may_be_json && file_read_text(run->name, LARGEST_JSON, &text, NULL) == 0;
 	json_auto_t *root = is_read ? json_loads(buf_text(&text), 0, NULL) : NULL;
 
-	if (is_stat_result(root)) {
-		run_take_stat(run, root);
-		return 0;
-	}
+	if (is_stat_result(root))
+		return run_take_stat(run, root, error);
 	if (is_read)
 		lines_open_memory(&lines, run->name, buf_text(&text), text.length);
 	return (is_read ? 0 : lines_open(&lines, run->name, error))

@@ -4,10 +4,7 @@
 
 #include "analysis/statistics.h"
 
-enum { MOST_BATCHES = 20, FEWEST_BATCHES = 4 };
-
-/* A run shows only a part of a slow drift. This factor balances the two rates of tests/unit/test_noise.c. */
-#define UNSEEN_DRIFT 1.3
+enum { MOST_BATCHES = 30, FEWEST_BATCHES = 4 };
 
 static double repeat_value(const struct measure *measure, size_t row, bool wants_total)
 {
@@ -84,7 +81,7 @@ struct mean intervals_mean(const struct run *run, const struct measure *measure,
 	/* A short series understates its correlation by about (1 + 4 r) / n. */
 	double found = squares > 0 ? products / squares : 0;
 	double drift = fmin(fmax(found + (1 + 4 * found) / n, 0), 1);
-	double variance = squares * n / (n - 1) * (1 - drift + UNSEEN_DRIFT * n * drift);
+	double variance = squares * n / (n - 1) * (1 - drift + n * drift);
 
 	return (struct mean){ ratio, sqrt(fmax(variance, sum.variance)) / sum.denominator, n - 1 };
 }

@@ -124,8 +124,8 @@ static void test_equal_runs_seldom_differ_and_a_change_is_found(void **state)
 	}
 	print_message("a fall of 5%% in IPC is found in %.1f%%\n", 100 * n_found / pairs);
 	assert_true(all_wrong <= 0.05 * pairs * (double)n_moving);
-	/* The pairs are a sample, so they may fall two standard errors short of nine in ten. */
-	assert_true(n_found >= 0.9 * pairs - 2 * sqrt(0.9 * 0.1 * pairs));
+	/* A few pairs may fall two standard errors short of nine in ten. */
+	assert_true(n_found >= 0.9 * pairs - (pairs < 1000 ? 2 * sqrt(0.9 * 0.1 * pairs) : 0));
 	rig_stop();
 }
 

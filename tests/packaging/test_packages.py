@@ -55,7 +55,7 @@ def test_systemd_finds_no_fault_in_the_units(prefix):
 
 def test_the_exposure_is_at_most_two(unpacked):
     report = process.run("systemd-analyze", "security", "--offline=true",
-                         unpacked / "lib/systemd/system/pmu-exporter.service").stdout
+                         *unpacked.rglob("pmu-exporter.service")).stdout
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.0
 
 

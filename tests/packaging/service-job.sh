@@ -69,7 +69,7 @@ capture warnings journalctl --unit="$unit" --output=cat --priority=warning
 capture profiles_at_first systemctl is-enabled pmu-profile
 systemctl start pmu-profile
 retry sh -c 'journalctl --unit=pmu-profile | grep -q sampling'
-timeout 2 sh -c 'while :; do cat /proc/self/maps; done' >/dev/null
+timeout 2 /usr/bin/perl -e 'stat "/" while 1'
 systemctl restart pmu-profile
 capture profile pmuctl profile report --json /var/lib/pmu-profile
 

@@ -128,4 +128,4 @@ def test_the_optional_unit_keeps_profiles_with_names(guest):
     assert guest["profiles_at_first"].strip() == "disabled"
     named = {function["module"] for function in json.loads(guest["profile"])["functions"]
              if not function["name"].startswith("[")}
-    assert {"[kernel]", "libc.so.6"} <= named, guest["profile"]
+    assert {"[kernel]", "libc.so.6"} <= named

@@ -111,10 +111,23 @@ int process_list_threads(const struct host *host, pid_t pid, pid_t **threads, si
 	return 0;
 }
 
+/* A main thread that has exited has no mappings, though its process runs on. */
+static pid_t thread_with_mappings(const struct host *host, pid_t pid)
+{
+	CLEANUP(freep) pid_t *threads = NULL;
+	size_t count = 0;
+
+	if (!host_has(host->procfs, "%d/root/", (int)pid))
+		process_list_threads(host, pid, &threads, &count, NULL);
+	return count ? threads[threads[0] == pid ? count - 1 : 0] : pid;
+}
+
 int process_each_mapping(const struct host *host, pid_t pid,
 			 void (*take)(void *context, const struct process_mapping *mapping), void *context)
 {
-	CLEANUP(freep) char *path = xasprintf("%s/%d/maps", host->procfs, (int)pid), *line = NULL;
+	CLEANUP(freep)
+	char *path = xasprintf("%s/%d/maps", host->procfs, (int)thread_with_mappings(host, pid)),
+	     *line = NULL;
 	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
 
 	if (!maps)

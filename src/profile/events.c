@@ -21,6 +21,7 @@ void profile_events_release(struct profile_events *set)
 	for (size_t i = 0; i < set->count; i++)
 		sampled_event_release(&set->events[i]);
 	strings_release(&set->metrics);
+	strings_release(&set->rankings);
 	*set = (struct profile_events){ 0 };
 }
 
@@ -108,7 +109,7 @@ int profile_events_add(struct profile_events *set, const struct topology *topolo
 	CLEANUP(strings_release) struct strings events = { 0 };
 	CLEANUP(freep) char *metric = NULL;
 	bool is_first = !set->count;
-	int r = 0;
+	int r = 0, main = -1;
 
 	for (size_t i = 0; r == 0 && i < topology->n_types; i++) {
 		CLEANUP(freep) char *before = TAKE_PTR(metric);
@@ -127,9 +128,16 @@ int profile_events_add(struct profile_events *set, const struct topology *topolo
 		strings_add(&events, name);
 	for (size_t i = 0; r >= 0 && i < events.count; i++) {
 		r = add_event(set, topology, config, events.items[i], error);
-		if (r >= 0 && is_first &&
-		    interest_of(set->events[r].name) > interest_of(set->events[set->main].name))
-			set->main = (size_t)r;
+		if (r >= 0 &&
+		    (main < 0 || interest_of(set->events[r].name) > interest_of(set->events[main].name)))
+			main = r;
+	}
+	if (is_first && main >= 0)
+		set->main = (size_t)main;
+	if (metric && main >= 0) {
+		CLEANUP(freep) char *type = profile_type_name(set->events[main].name);
+
+		strings_addf(&set->rankings, "%.*s=%s", (int)strcspn(metric, "="), metric, type);
 	}
 	if (r >= 0 && !set->count)
 		return error_set(error, -ENOENT, "%s uses no event. Choose another with --event.", name);

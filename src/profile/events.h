@@ -9,8 +9,9 @@ enum { PROFILE_MOST_EVENTS = 8 };
 struct profile_events {
 	struct sampled_event events[PROFILE_MOST_EVENTS];
 	size_t count;
-	size_t main;            /* the event that functions are ranked by */
-	struct strings metrics; /* NAME=FORMULA */
+	size_t main;             /* the event that functions are ranked by */
+	struct strings metrics;  /* NAME=FORMULA */
+	struct strings rankings; /* METRIC=TYPE: the event that each is ranked by */
 };
 
 int profile_events_add(struct profile_events *set, const struct topology *topology,

@@ -103,11 +103,12 @@ int profile_folder_select(const char *folder, double end, double seconds, struct
 	end = isnan(end) ? newest : end;
 	for (const struct dated_profile *each = profiles.items; each < profiles.items + profiles.count;
 	     each++)
-		if (each->start < end && each->end > end - seconds)
+		if (each->end <= end && each->end > end - fmax(seconds, each->end - each->start))
 			strings_add(paths, each->path);
 	if (paths->count)
 		return 0;
-	return error_set(error, -ENOENT, "%s: has no profile of %s. Its profiles run from %s to %s.", folder,
-			 local_time(end, asked), local_time(profiles.items->start, first),
+	return error_set(error, -ENOENT,
+			 "%s: has no profile that ended shortly before %s. Its profiles run from %s to %s.",
+			 folder, local_time(end, asked), local_time(profiles.items->start, first),
 			 local_time(newest, last));
 }

@@ -9,7 +9,10 @@
 #define COMMENT_VERSION "pmuctl profile, version 1"
 #define COMMENT_LOST "lost samples: "
 #define COMMENT_CUT "stacks cut short: "
-#define COMMENT_METRIC "metric: " /* NAME=FORMULA, over the names of the types */
+#define COMMENT_METRIC "metric: "       /* NAME=FORMULA, over the names of the types */
+#define COMMENT_RANKED_BY "ranked by: " /* METRIC=TYPE */
+#define COMMENT_NO_LINES "without lines and inlined functions"
+#define COMMENT_WHOLE_COMMAND "a command, from its start to its end"
 #define COMMENT_NOTE "note: "
 
 /* With several events, each has a type EVENT_samples. */

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/mem.h"
 #include "formula/formula.h"
+#include "symbols/module.h"
 
 /* With fewer samples of its divisor, a function's ratio is off by more than 40% one time in twenty. */
 #define FEWEST_SAMPLES_FOR_A_RATIO 25
@@ -205,6 +206,14 @@ json_t *profile_ranking(const struct profile_summary *summary, size_t most, bool
 
 	for (size_t i = 0; i < summary->notes.count; i++)
 		json_array_append_new(notes, json_printable(summary->notes.items[i]));
+	for (size_t i = 0; i < summary->n_functions; i++)
+		if (text_equal(summary->functions[i].name, ANONYMOUS_MODULE) &&
+		    summary->functions[i].self[SIDE_PROFILE] > summary->sides[SIDE_PROFILE].total / 10)
+			json_array_append_new(
+				notes,
+				json_string(ANONYMOUS_MODULE
+					    " is compiled at run time. For its names, run Node.js "
+					    "with --perf-basic-prof, or Java with -XX:+DumpPerfMapAtExit."));
 	compile_metrics(summary, &metrics, notes);
 
 	json_t *ranking =
@@ -213,6 +222,7 @@ json_t *profile_ranking(const struct profile_summary *summary, size_t most, bool
 			  whole(samples_of(summary, summary->total_by_type, summary->type)), "metrics",
 			  evaluate(summary, &metrics, summary->total_by_type), "notes", notes);
 
+	json_object_set_new(ranking, "sort", json_string(by_total ? "total" : "self"));
 	json_object_update_new(ranking, describe_side(&summary->sides[SIDE_PROFILE]));
 	if (profile_has_baseline(summary)) {
 		json_t *baseline = describe_side(&summary->sides[SIDE_BASELINE]);

@@ -48,6 +48,8 @@ static void print_metrics(const json_t *ranking, const json_t *values, FILE *str
 static void print_functions(const json_t *ranking, FILE *stream)
 {
 	bool has_baseline = json_object_get(ranking, "baseline");
+	const char *change =
+		text_equal(json_text_at(ranking, "sort"), "total") ? "total_change" : "self_change";
 	json_t *function;
 	size_t i;
 
@@ -58,7 +60,7 @@ static void print_functions(const json_t *ranking, FILE *stream)
 		const char *module = json_text_at(function, "module"), *name = json_text_at(function, "name");
 
 		if (has_baseline)
-			fprintf(stream, "%+6.1f%%  ", 100 * json_number_at(function, "self_change"));
+			fprintf(stream, "%+6.1f%%  ", 100 * json_number_at(function, change));
 		fprintf(stream, "%5.1f%%  %5.1f%%", 100 * json_number_at(function, "self_share"),
 			100 * json_number_at(function, "total_share"));
 		print_metrics(ranking, json_object_get(function, "metrics"), stream);
@@ -79,7 +81,9 @@ void profile_ranking_print(const json_t *ranking, FILE *stream)
 	if (baseline) {
 		fputs("against ", stream);
 		print_side(ranking, baseline, stream);
-		fprintf(stream, "A change is a share of the baseline's total, once that is scaled by %.3g.\n",
+		fputs("A change is a share of the baseline's total", stream);
+		fprintf(stream,
+			json_number_at(baseline, "scale") == 1 ? ".\n" : ", once that is scaled by %.3g.\n",
 			json_number_at(baseline, "scale"));
 	}
 	print_functions(ranking, stream);

@@ -38,6 +38,7 @@ struct profile_facts {
 	int64_t start_unix_ns, duration_ns;
 	uint64_t n_lost;
 	struct strings notes;
+	bool is_whole_command;
 	bool without_lines; /* DWARF can take more memory and time than all the rest */
 };
 

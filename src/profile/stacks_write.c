@@ -187,6 +187,12 @@ static void add_comments(struct pprof_builder *builder, const struct stack_total
 	add_comment(builder, xasprintf(COMMENT_CUT "%" PRIu64, totals->n_cut));
 	for (size_t i = 0; i < metrics->count; i++)
 		add_comment(builder, xasprintf(COMMENT_METRIC "%s", metrics->items[i]));
+	for (size_t i = 0; i < totals->events->rankings.count; i++)
+		add_comment(builder, xasprintf(COMMENT_RANKED_BY "%s", totals->events->rankings.items[i]));
+	if (builder->facts->without_lines)
+		add_comment(builder, xstrdup(COMMENT_NO_LINES));
+	if (builder->facts->is_whole_command)
+		add_comment(builder, xstrdup(COMMENT_WHOLE_COMMAND));
 	for (size_t i = 0; i < notes->count; i++)
 		add_comment(builder, xasprintf(COMMENT_NOTE "%s", notes->items[i]));
 }

@@ -8,14 +8,20 @@
 enum { MOST_NOTES = 16, MOST_METRICS = 16 };
 
 #define NOT_YET UINT32_MAX
+#define PROCESS_KEY 1 /* in the place of a module's hash */
+
+struct known_function {
+	uint32_t number;
+	uint64_t mapping_id;
+};
 
 /* One file on its way into the summary. */
 struct profile_input {
 	struct profile_summary *summary;
 	const Pprof__Profile *file;
 	enum profile_side side;
-	int places[PPROF_MOST_TYPES]; /* of the summary's types in the file, or -1 */
-	uint32_t *functions; /* the summary's numbers: of the file's functions, then of its mappings */
+	int places[PPROF_MOST_TYPES];     /* of the summary's types in the file, or -1 */
+	struct known_function *functions; /* for the file's functions, then for its mappings */
 };
 
 void profile_summary_release(struct profile_summary *summary)
@@ -31,6 +37,9 @@ void profile_summary_release(struct profile_summary *summary)
 	free(summary->nodes);
 	keymap_release(&summary->function_numbers);
 	keymap_release(&summary->line_numbers);
+	keymap_release(&summary->modules);
+	keymap_release(&summary->names);
+	free(summary->function_of_name);
 	keymap_release(&summary->node_numbers);
 	strings_release(&summary->types);
 	strings_release(&summary->units);
@@ -53,8 +62,18 @@ double profile_baseline_scale(const struct profile_summary *summary)
 
 	if (!profile_has_baseline(summary))
 		return 0;
-	return now->lacks_length || before->lacks_length ? now->total / before->total
-							 : now->seconds / before->seconds;
+
+	const char *type = summary->types.items[summary->type];
+	bool has_lengths = !now->lacks_length && !before->lacks_length;
+	/* Two runs of a command did the same work, and a profile of the heap is of one moment. */
+	bool is_comparable =
+		(now->is_whole_command && before->is_whole_command) ||
+		(!has_lengths && !text_equal(type, TYPE_CLOCK) && !text_equal(type, TYPE_SAMPLES));
+
+	if (summary->choice.scale == SCALE_NONE || (summary->choice.scale == SCALE_AUTO && is_comparable))
+		return 1;
+	return has_lengths && summary->choice.scale != SCALE_TOTAL ? now->seconds / before->seconds
+								   : now->total / before->total;
 }
 
 static char *printable(const char *text)
@@ -66,14 +85,35 @@ static char *printable(const char *text)
 }
 
 static uint32_t number_function(struct profile_summary *summary, const char *name, const char *module,
-				bool is_process)
+				uint64_t module_key)
 {
 	uint32_t number =
-		keymap_number(&summary->function_numbers, keymap_hash(name, strlen(name)), is_process);
+		keymap_number(&summary->function_numbers, keymap_hash(name, strlen(name)), module_key);
 
 	if (number == summary->n_functions)
 		*ARRAY_APPEND(summary->functions, summary->n_functions) =
 			(struct profile_function){ .name = printable(name), .module = printable(module) };
+	return number;
+}
+
+/* A function is its name and its module. A baseline's module that the profile lacks may have been renamed. */
+static uint32_t find_function(const struct profile_input *input, const char *name, const char *module)
+{
+	struct profile_summary *summary = input->summary;
+	uint64_t name_key = keymap_hash(name, strlen(name)), module_key = keymap_hash(module, strlen(module));
+	long namesake = keymap_find(&summary->names, name_key, 0);
+
+	if (input->side == SIDE_BASELINE && namesake >= 0 &&
+	    keymap_find(&summary->modules, module_key, 0) < 0)
+		return summary->function_of_name[namesake];
+
+	uint32_t number = number_function(summary, name, module, module_key);
+
+	if (input->side == SIDE_PROFILE) {
+		keymap_number(&summary->modules, module_key, 0);
+		if (keymap_number(&summary->names, name_key, 0) == summary->n_names)
+			*ARRAY_APPEND(summary->function_of_name, summary->n_names) = number;
+	}
 	return number;
 }
 
@@ -94,19 +134,19 @@ static uint32_t function_at(struct profile_input *input, const Pprof__Location *
 			    const Pprof__Line *line)
 {
 	const Pprof__Profile *file = input->file;
-	uint32_t *number =
+	struct known_function *known =
 		&input->functions[line ? line->function_id - 1 : file->n_functions + location->mapping_id];
 
-	if (*number == NOT_YET) {
+	if (known->number == NOT_YET || known->mapping_id != location->mapping_id) {
 		const char *module =
 			location->mapping_id
 				? basename(file->strings[file->mappings[location->mapping_id - 1]->path])
 				: "";
 		CLEANUP(freep) char *name = name_of(file, line, module);
 
-		*number = number_function(input->summary, name, module, false);
+		*known = (struct known_function){ find_function(input, name, module), location->mapping_id };
 	}
-	return *number;
+	return known->number;
 }
 
 static void add_line(struct profile_input *input, const Pprof__Line *line, uint32_t function, double value)
@@ -199,7 +239,7 @@ static void add_sample(struct profile_input *input, const Pprof__Sample *sample)
 		return;
 	summary->n_samples++;
 	if (labels[LABEL_PROCESS])
-		node = add_call(input, node, number_function(summary, labels[LABEL_PROCESS], "", true),
+		node = add_call(input, node, number_function(summary, labels[LABEL_PROCESS], "", PROCESS_KEY),
 				value);
 	for (size_t i = MAX(sample->n_location_ids, 1); i-- > 0;) {
 		const Pprof__Location *location =
@@ -244,6 +284,8 @@ static void add_facts(struct profile_input *input)
 	for (size_t i = 0; i < file->n_comments; i++) {
 		const char *comment = file->strings[file->comments[i]], *rest;
 
+		side->lacks_inlines |= text_equal(comment, COMMENT_NO_LINES);
+		side->is_whole_command |= text_equal(comment, COMMENT_WHOLE_COMMAND);
 		if ((rest = text_after(comment, COMMENT_LOST)))
 			side->n_lost += strtoull(rest, NULL, 10);
 		else if ((rest = text_after(comment, COMMENT_CUT)))
@@ -276,6 +318,20 @@ static int lacks_type(const Pprof__Profile *file, const char *type, struct error
 			 type, names.data);
 }
 
+/* The event that a metric of that name is ranked by, or -1. */
+static int find_metrics_event(const Pprof__Profile *file, const char *metric)
+{
+	CLEANUP(freep) char *start = xasprintf(COMMENT_RANKED_BY "%s=", metric);
+
+	for (size_t i = 0; i < file->n_comments; i++) {
+		const char *type = text_after(file->strings[file->comments[i]], start);
+
+		if (type)
+			return find_in_file(file, type);
+	}
+	return -1;
+}
+
 static int choose_type(struct profile_summary *summary, const Pprof__Profile *file, struct error *error)
 {
 	const char *event = summary->choice.event;
@@ -287,6 +343,7 @@ static int choose_type(struct profile_summary *summary, const Pprof__Profile *fi
 		char *type = profile_type_name(text_equal(spelling, "cpu_clock") ? CLOCK_EVENT : spelling);
 
 		place = find_in_file(file, type);
+		place = place < 0 ? find_metrics_event(file, type) : place;
 	}
 	if (event && place < 0)
 		return lacks_type(file, event, error);
@@ -329,7 +386,7 @@ int profile_summary_add(struct profile_summary *summary, const Pprof__Profile *f
 			struct error *error)
 {
 	size_t n_numbers = file->n_functions + file->n_mappings + 1;
-	CLEANUP(freep) uint32_t *numbers = xcalloc(n_numbers, sizeof(*numbers));
+	CLEANUP(freep) struct known_function *numbers = xcalloc(n_numbers, sizeof(*numbers));
 	struct profile_input input = { summary, file, side, .functions = numbers };
 	int r = (summary->types.count ? 0 : choose_type(summary, file, error)) ?: match_types(&input, error);
 

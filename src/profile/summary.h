@@ -1,10 +1,13 @@
-/* Profiles added up by function, by line and by path of calls, beside a baseline. A function is its name. */
+/* Profiles added up by function, by line and by path of calls, beside a baseline. */
 #pragma once
 
 #include "base/keymap.h"
 #include "profile/pprof_file.h"
 
 enum profile_side { SIDE_PROFILE, SIDE_BASELINE, PROFILE_SIDES };
+
+/* How the baseline is made comparable. */
+enum baseline_scale { SCALE_AUTO, SCALE_LENGTH, SCALE_TOTAL, SCALE_NONE };
 
 #define NO_PARENT UINT32_MAX
 
@@ -33,6 +36,7 @@ struct profile_choice {
 	const char *event;
 	const char *cgroup;         /* with its descendants */
 	const char *pod, *workload; /* NAMESPACE/NAME */
+	int scale;                  /* an enum baseline_scale */
 	bool inlines;               /* an inlined function counts as one of its own */
 	bool calls;                 /* build `nodes` */
 };
@@ -41,7 +45,8 @@ struct profile_extent {
 	double total, seconds;  /* the total is of the chosen samples */
 	double start, end;      /* Unix time, or 0 */
 	uint64_t n_lost, n_cut; /* of all samples */
-	bool lacks_length;
+	bool lacks_length, lacks_inlines;
+	bool is_whole_command;
 };
 
 /* Set `choice`, and zero the rest. */
@@ -59,6 +64,9 @@ struct profile_summary {
 	struct call_node *nodes;
 	size_t n_functions, n_lines, n_nodes;
 	struct keymap function_numbers, line_numbers, node_numbers;
+	struct keymap modules, names; /* those of the profile, without its baseline */
+	uint32_t *function_of_name;
+	size_t n_names;
 	uint64_t n_samples;
 };
 
@@ -75,5 +83,5 @@ static inline bool profile_has_baseline(const struct profile_summary *summary)
 	return summary->sides[SIDE_BASELINE].total > 0;
 }
 
-/* What brings the baseline to the profile's length; without lengths, to its total. 0 without a baseline. */
+/* What the baseline's values are multiplied by. 0 without a baseline. */
 double profile_baseline_scale(const struct profile_summary *summary);

@@ -128,7 +128,7 @@ static bool skips_callers(const struct stack_walk *walk)
 	if (HAS_LR)
 		return lacks_frame_record(rule_of(frames[1])) ||
 		       (leaf.return_address == RETURN_ON_STACK && lacks_frame_record(leaf));
-	return lacks_frame_record(leaf) && lacks_frame_record(rule_of(frames[1]));
+	return lacks_frame_record(leaf) || lacks_frame_record(rule_of(frames[1]));
 }
 
 static void follow_frame_records(struct stack_walk *walk, const uint64_t *chain, size_t length)

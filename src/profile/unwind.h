@@ -19,3 +19,10 @@ bool unwind_prepare(enum unwinding unwinding, struct stream_request *request);
 
 void unwind(enum unwinding unwinding, struct symbolizer *symbolizer, const struct tape_sample *sample,
 	    struct call_stack *stack);
+
+/* Compilers for x86 give leaves no frame record even when asked, and no link register makes up for it. */
+#if defined(__x86_64__)
+#define FRAME_POINTER_ADVICE "Record with --unwind dwarf."
+#else
+#define FRAME_POINTER_ADVICE "Build with -fno-omit-frame-pointer, or record with --unwind dwarf."
+#endif

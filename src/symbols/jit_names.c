@@ -11,7 +11,7 @@
 
 struct jit_writer {
 	pid_t own_pid; /* in its own namespace */
-	uid_t owner;   /* root if it is not known */
+	uid_t owner;
 	time_t started;
 };
 
@@ -61,13 +61,14 @@ static int open_own(const char *root, const struct jit_writer *writer)
 
 void jit_names_open(struct jit_names *names, const struct host *host)
 {
-	struct jit_writer writer = { .own_pid = names->pid, .started = names->started };
+	struct jit_writer writer = { names->pid, names->owner, names->started };
 
 	if (names->fd >= 0)
 		return;
 	if (names->started && read_running(host, names->pid, &writer)) {
 		CLEANUP(freep) char *root = xasprintf("%s/%d/root", host->procfs, (int)names->pid);
 
+		names->owner = writer.owner;
 		names->fd = open_own(root, &writer);
 	}
 	if (names->fd < 0 && writer.own_pid == names->pid)
@@ -101,4 +102,5 @@ void jit_names_release(struct jit_names *names)
 	jit_names_unload(names);
 	closep(&names->fd);
 	names->fd = -1;
+	names->owner = 0;
 }

@@ -10,6 +10,7 @@ struct jit_names {
 	pid_t pid;
 	time_t started; /* the process is no older; 0 in a recording of another time */
 	int fd;         /* starts as -1 */
+	uid_t owner;    /* root if it is not known */
 	bool is_loaded;
 	struct symtab symtab;
 };

@@ -33,6 +33,8 @@ int module_compare(const void *left, const void *right)
 		return a->inode < b->inode ? -1 : 1;
 	if (a->device != b->device)
 		return a->device < b->device ? -1 : 1;
+	if (a->generation != b->generation)
+		return a->generation < b->generation ? -1 : 1;
 	return strcmp(a->path, b->path);
 }
 
@@ -125,6 +127,18 @@ static bool is_readable(const struct module *module)
 	return module->fd >= 0 && fstat(module->fd, &status) == 0 &&
 	       status.st_mtim.tv_sec == module->modified.tv_sec &&
 	       status.st_mtim.tv_nsec == module->modified.tv_nsec;
+}
+
+bool module_was_written_over(const struct module *module)
+{
+	return module->fd >= 0 && !is_readable(module);
+}
+
+bool module_was_deleted(const struct module *module)
+{
+	struct stat status;
+
+	return module->inode && module->fd >= 0 && fstat(module->fd, &status) == 0 && status.st_nlink == 0;
 }
 
 const struct elf_image *module_image(struct module *module)

@@ -13,6 +13,7 @@
 struct module {
 	char *path;
 	uint64_t device, inode; /* of the file that was mapped; 0 in a recording of another time */
+	unsigned generation;    /* 0, until the file is written over and another module takes its place */
 	bool is_file;           /* the vDSO counts as one */
 
 	int fd;
@@ -36,6 +37,9 @@ void module_free(void *module);
  */
 void module_open(struct module *module, const struct host *host, const struct process_mapping *mapping,
 		 bool shares_root);
+
+bool module_was_written_over(const struct module *module);
+bool module_was_deleted(const struct module *module);
 
 /* Empty if the file cannot be read. */
 const struct elf_image *module_image(struct module *module);

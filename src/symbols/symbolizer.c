@@ -26,7 +26,7 @@ struct symbolizer {
 	time_t live_since;            /* 0 for a recording of another time */
 	bool shares_root, kernel_loaded;
 	struct symtab kernel;
-	unsigned n_sweeps;
+	unsigned n_sweeps, n_written_over;
 };
 
 struct symbolizer *symbolizer_new(const struct host *host)
@@ -111,6 +111,14 @@ static void open_files(struct symbolizer *symbolizer, const struct process_mappi
 {
 	struct module *module = get_module(symbolizer, mapping);
 
+	/* Those who mapped the file before keep its old module. */
+	if (module_was_written_over(module)) {
+		tdelete(module, &symbolizer->modules, module_compare);
+		module->generation = ++symbolizer->n_written_over;
+		if (!tsearch(module, &symbolizer->modules, module_compare))
+			out_of_memory();
+		module = get_module(symbolizer, mapping);
+	}
 	module_open(module, symbolizer->host, mapping, symbolizer->shares_root);
 	module->was_used = true;
 	if (text_equal(module->path, ANONYMOUS_MODULE))
@@ -352,6 +360,38 @@ static void list_item(const void *node, VISIT visit, void *context)
 		*ARRAY_APPEND(list->items, list->count) = *(void *const *)node;
 }
 
+static void keep_if_mapped(void *process, const struct process_mapping *now)
+{
+	const struct mapping *known = address_space_find(process, now->start);
+
+	if (known && now->is_code && now->inode)
+		known->module->is_mapped = true;
+}
+
+static bool may_be_unmapped(const struct module *module)
+{
+	return !module->is_mapped && !module->was_used && module_was_deleted(module);
+}
+
+/* No record tells of munmap(), and a deleted file that we hold open keeps its room on the disk. */
+static void forget_unmapped_files(const struct host *host, struct address_space *process)
+{
+	size_t first = 0;
+
+	while (first < process->n_mappings && !may_be_unmapped(process->mappings[first].module))
+		first++;
+	if (first == process->n_mappings ||
+	    process_each_mapping(host, process->pid, keep_if_mapped, process) < 0)
+		return;
+
+	size_t n_kept = first;
+
+	for (size_t i = first; i < process->n_mappings; i++)
+		if (!may_be_unmapped(process->mappings[i].module))
+			process->mappings[n_kept++] = process->mappings[i];
+	process->n_mappings = n_kept;
+}
+
 /* A process stays for one sweep after its end, since its last samples may still be on their way. */
 static void sweep_process(struct symbolizer *symbolizer, struct address_space *process)
 {
@@ -364,6 +404,7 @@ static void sweep_process(struct symbolizer *symbolizer, struct address_space *p
 		return;
 	}
 	jit_names_unload(&process->jit);
+	forget_unmapped_files(symbolizer->host, process);
 	for (size_t i = 0; i < process->n_mappings; i++)
 		process->mappings[i].module->is_mapped = true;
 }

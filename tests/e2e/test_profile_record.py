@@ -6,6 +6,8 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -50,7 +52,10 @@ def without_alias(name):
 
 
 def totals(path):
-    return {name: (one["self"], one["total"]) for name, one in profiles.report(path)["functions"].items()}
+    """Of the names that only one module has: pprof adds the others up."""
+    functions = json.loads(process.pmuctl("profile", "report", "--json", path).stdout)["functions"]
+    modules = collections.Counter(one["name"] for one in functions)
+    return {one["name"]: (one["self"], one["total"]) if modules[one["name"]] == 1 else ANY for one in functions}
 
 
 @pytest.mark.parametrize("language", ["cc", "rs", "rs-v0", "go", "js"])
@@ -93,8 +98,11 @@ def test_dwarf_unwinds_code_without_frame_pointers_and_names_inlined_lines(calle
     assert "stir" not in profiles.report(file, "--no-inlines")["functions"]
 
 
-def test_it_says_when_stacks_are_cut_short(callers, tmp_path):
-    process.pmuctl(*CLOCK, "-o", tmp_path / "profile", "--", callers, 10000)
+@pytest.mark.parametrize("flags", [["-fomit-frame-pointer"],
+                                   ["-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"]])
+def test_it_says_when_stacks_are_cut_short(flags, tmp_path):
+    """Without a link register, a frameless leaf hides its caller."""
+    process.pmuctl(*CLOCK, "-o", tmp_path / "profile", "--", build(tmp_path, *flags), 10000)
     report = profiles.report(tmp_path / "profile")
     assert report["cut_stacks"] > 0.8 * report["samples"] and "--unwind dwarf" in report["notes"][0]
 
@@ -107,6 +115,89 @@ def test_a_program_that_changes_keeps_its_own_names_or_has_none(tmp_path, change
     functions = profiles.report(tmp_path / "profile.pb.gz", "--no-inlines")["functions"]
     assert "stranger" not in functions
     assert "leaf" in functions or not names
+
+
+def test_a_program_that_is_written_over_and_run_again_has_its_new_names(tmp_path):
+    build(tmp_path, name="app")
+    build(tmp_path, "-Dleaf=stranger", name="new")
+    process.pmuctl(*CLOCK, "--", "sh", "-c", "./app 10000; sleep 0.5; cat new >app; ./app 40000", cwd=tmp_path)
+    functions = profiles.report(tmp_path / "profile.pb.gz", "--no-inlines")["functions"]
+    assert functions["stranger"]["self_share"] == pytest.approx(0.8, abs=0.15)
+
+
+def test_namesakes_in_two_programs_stay_apart(tmp_path):
+    small, large = (build(tmp_path, name=name) for name in ("small", "large"))
+    process.pmuctl(*CLOCK, "--", "sh", "-c", f"{small} 10000; {large} 40000", cwd=tmp_path)
+    report = json.loads(process.pmuctl("profile", "report", "--json", "--no-inlines", cwd=tmp_path).stdout)
+    assert {one["module"]: one["self_share"] for one in report["functions"] if one["name"] == "leaf"} == \
+        pytest.approx({"small": 0.2, "large": 0.8}, abs=0.15)
+
+
+def test_inlined_namesakes_have_their_scopes_and_a_folder_without_them_compares(tmp_path):
+    process.run("g++", "-O2", "-g", profiles.FIXTURES / "namesakes.cc", "-o", tmp_path / "app")
+    process.pmuctl(*CLOCK, "-o", "file", "--", "./app", cwd=tmp_path)
+    assert set(list(profiles.report(tmp_path / "file")["functions"])[:4]) == {
+        "Parser::run", "Writer::run", "first::{lambda}::operator()", "second::{lambda}::operator()"}
+    process.pmuctl(*CLOCK, "--rotate=1m", "-F999", "-o", "folder", "--", "./app", cwd=tmp_path)
+    compared = profiles.report(tmp_path / "file", "--against", tmp_path / "folder")["functions"]
+    assert "Parser::run" not in compared and compared["main"]["baseline_self"] > 0
+
+
+def test_two_whole_runs_are_not_scaled_and_a_renamed_program_is_matched(tmp_path):
+    for name, rounds in (("old", 20000), ("new", 40000)):
+        process.pmuctl(*CLOCK, "-o", tmp_path / f"{name}.pb", "--", build(tmp_path, name=name), rounds)
+    flags = tmp_path / "new.pb", "--against", tmp_path / "old.pb", "--no-inlines"
+    whole, by_total = profiles.report(*flags), profiles.report(*flags, "--scale=total")
+    assert whole["baseline"]["scale"] == 1
+    assert whole["functions"]["leaf"]["self_change"] == pytest.approx(
+        whole["total"] / whole["baseline"]["total"] - 1, abs=0.2)
+    assert by_total["functions"]["leaf"]["self_change"] == pytest.approx(0, abs=0.1)
+
+
+def run_python(script):
+    return process.Process("/usr/bin/python3", "-u", "-c", "import ctypes, os, threading, time\n" + script)
+
+
+def test_a_process_whose_main_thread_has_exited(tmp_path):
+    with run_python("def spin():\n while True: pass\n"
+                    "threading.Thread(target=spin).start()\nctypes.CDLL(None).pthread_exit(0)") as python:
+        process.wait_until(lambda: not os.path.exists(f"/proc/{python.pid}/root/"))
+        process.pmuctl(*CLOCK, "--pid", python.pid, "-d", "0.3", "-o", tmp_path / "p")
+    assert "_PyEval_EvalFrameDefault" in profiles.report(tmp_path / "p")["functions"]
+
+
+def test_a_library_that_was_unloaded_and_deleted_is_let_go(tmp_path):
+    plugin, kept = (build(tmp_path, "-shared", "-fPIC", name=name) for name in ("plugin.so", "kept.so"))
+
+    def held():
+        return {os.path.realpath(link) for link in Path(f"/proc/{recorder.pid}/fd").iterdir()}
+
+    with run_python(f"""import _ctypes
+plugin, kept = ctypes.CDLL("{plugin}"), ctypes.CDLL("{kept}"); print("up")
+while os.path.exists("{plugin}"): time.sleep(0.05)
+_ctypes.dlclose(plugin._handle); time.sleep(1000)""") as python:
+        python.wait_for_log("up")
+        with process.Process(paths.pmuctl(), *CLOCK, "--pid", python.pid, "--rotate=1s", "-o",
+                             tmp_path / "folder") as recorder:
+            process.wait_until(lambda: {str(plugin), str(kept)} <= held())
+            kept.unlink()
+            plugin.unlink()
+            process.wait_until(lambda: not any(path.startswith(str(plugin)) for path in held()))
+            assert f"{kept} (deleted)" in held()
+
+
+def test_a_jit_map_that_another_user_writes_at_its_end(tmp_path):
+    script = """const fs = require("fs"); eval("for (let i = 0, s = 0; i < 1e9; i++) s += i");
+        fs.writeFileSync(`/tmp/perf-${process.pid}.map`, "1000 7fffffff0000 late\\n"); console.log(process.pid)"""
+    done = process.pmuctl(*CLOCK, "-o", tmp_path / "p", "--", "setpriv", "--reuid=65534", "node", "-e", script,
+                          cwd="/")
+    os.unlink(f"/tmp/perf-{done.stdout.strip()}.map")
+    assert [*profiles.report(tmp_path / "p")["functions"]][0] == "late"
+
+
+def test_code_without_a_jit_map_says_how_to_get_one(tmp_path):
+    process.pmuctl(*CLOCK, "-o", tmp_path / "p", "--", "node", "-e", "for (let i = 0; i < 1e9; i++);")
+    assert "--perf-basic-prof" in profiles.report(tmp_path / "p")["notes"][-1]
 
 
 def test_a_running_process_and_its_vdso(tmp_path):
@@ -142,6 +233,7 @@ def test_the_function_with_the_misses_comes_first_for_their_metric(tmp_path):
     by_misses, by_cycles = (profiles.report(tmp_path / "p", *flags)["functions"]
                             for flags in ([], ["-e", "cycles"]))
     assert list(by_misses)[:3] == ["lookup", "compute", "parse"]
+    assert profiles.report(tmp_path / "p", "-e", "l2_mpki")["functions"] == by_misses
     assert list(by_cycles)[:3] == ["compute", "parse", "lookup"]
     assert by_cycles["lookup"]["self_share"] == pytest.approx(0.1, abs=0.02)
     assert by_misses["lookup"]["self_share"] == pytest.approx(4 / (4 + 0.63 + 0.27), abs=0.03)

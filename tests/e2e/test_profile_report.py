@@ -44,6 +44,21 @@ def test_a_difference_allows_for_the_lengths(file, tmp_path):
                                                 before).stdout
 
 
+def test_a_ranking_by_totals_shows_their_change(file, tmp_path):
+    before = profiles.write(tmp_path / "before", [(["main", "walk", "copy"], 50), (["main", "walk"], 50)])
+    assert " -40.0%   40.0%   60.0%  walk" in process.pmuctl("profile", "report", file, "--against", before,
+                                                             "--sort=total").stdout
+
+
+@pytest.mark.parametrize("kind, unit, changes", [("inuse_space", "bytes", {"leak": 2, "steady": 0}),
+                                                 ("cpu", "nanoseconds", {"leak": 8 / 15, "steady": -8 / 15})])
+def test_without_lengths_only_times_are_scaled(tmp_path, kind, unit, changes):
+    before, now = (profiles.write(tmp_path / str(leak), [(["steady"], 40), (["leak"], leak)], 0, unit, kind)
+                   for leak in (10, 110))
+    functions = profiles.report(now, "--against", before)["functions"]
+    assert {name: one["self_change"] for name, one in functions.items()} == pytest.approx(changes)
+
+
 @pytest.fixture
 def folder(tmp_path):
     """`lookup` of shop/web doubles at 22:10."""
@@ -63,6 +78,12 @@ def test_looking_back_at_one_workload(folder, choice):
     assert {name: one["self_change"] for name, one in report["functions"].items()} == {"lookup": 0.25,
                                                                                        "render": 0}
     assert (report["seconds"], report["baseline"]["seconds"]) == (300, 120)
+
+
+@pytest.mark.parametrize("window, minutes", [("5m", 5), ("10s", 1)])
+def test_a_window_holds_nothing_from_after_its_end(folder, window, minutes):
+    report = profiles.report(folder, "--at=2026-12-30T22:10:30Z", "--window", window, "--pod=shop/web-1")
+    assert (report["seconds"], report["functions"]["lookup"]["self"]) == (60 * minutes, 10 * minutes)
 
 
 def test_a_folder_gives_its_newest_minutes_even_with_a_damaged_one(folder):

@@ -24,14 +24,14 @@ def message(*fields):
                     else varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
 
 
-def pprof(stacks, seconds=10, unit="nanoseconds"):
+def pprof(stacks, seconds=10, unit="nanoseconds", kind="cpu"):
     """`stacks` has (names from the root, value) or (names, value, labels). The ids have gaps."""
     texts, functions = {"": 0}, {}
 
     def text(string):
         return texts.setdefault(string, len(texts))
 
-    fields = [(1, message((1, text("cpu")), (2, text(unit)))), (10, int(seconds * 1e9))]
+    fields = [(1, message((1, text(kind)), (2, text(unit)))), (10, int(seconds * 1e9))]
     for names, value, *labels in stacks:
         ids = [functions.setdefault(name, 7 * len(functions) + 3) for name in reversed(names)]
         pairs = [message((1, text(key)), (2, text(label))) for key, label in dict(*labels).items()]
@@ -51,7 +51,10 @@ def write(path, *arguments, **options):
 def report(*arguments):
     """The JSON, with its functions by name and still in their order."""
     result = json.loads(process.pmuctl("profile", "report", "--json", *arguments).stdout)
-    return {**result, "functions": {function["name"]: function for function in result["functions"]}}
+    functions = {}
+    for function in result["functions"]:
+        functions.setdefault(function["name"], function)
+    return {**result, "functions": functions}
 
 
 def folded(*arguments):

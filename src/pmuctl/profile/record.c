@@ -149,7 +149,7 @@ static void end_profile(struct profile_recording *recording)
 		strings_addf(notes, "many stacks are cut short, so callers get too small a total. %s",
 			     totals->unwinding == UNWIND_DWARF
 				     ? "They are deeper than 16 KiB, or their code has no .eh_frame."
-				     : "Build with -fno-omit-frame-pointer, or record with --unwind dwarf.");
+				     : FRAME_POINTER_ADVICE);
 }
 
 static int record_to_file(struct profile_recording *recording, struct error *error)
@@ -165,6 +165,9 @@ static int record_to_file(struct profile_recording *recording, struct error *err
 	sample_stream_run(totals->stream, &recording->child, recording->options->duration_ns,
 			  stack_totals_add, totals);
 	sample_stream_stop(totals->stream);
+	recording->facts.is_whole_command = recording->target.kind == TARGET_COMMAND &&
+					    recording->child.finished && !recording->child.signal &&
+					    !recording->child.is_interrupted;
 	end_profile(recording);
 	for (size_t i = 0; i < recording->facts.notes.count; i++)
 		log_warn("%s", recording->facts.notes.items[i]);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/flags.h"
 #include "base/json.h"
+#include "base/mem.h"
+#include "host/host.h"
 #include "pmuctl/command.h"
 #include "profile/flame_graph.h"
 #include "profile/folder.h"
@@ -97,21 +99,41 @@ static int write_report(const struct profile_summary *summary, const struct prof
 	return outfile_commit(&file, error);
 }
 
+static int add_sides(struct profile_summary *summary, const struct profile_report_options *options,
+		     struct error *error)
+{
+	const char *against = options->against;
+	int r = add_side(summary, options, options->input, options->at, SIDE_PROFILE, error);
+
+	if (r < 0 || !against)
+		return r;
+
+	bool is_time = file_is(options->input, S_IFDIR) && access(against, F_OK) < 0;
+
+	return add_side(summary, options, is_time ? options->input : against, is_time ? against : NULL,
+			SIDE_BASELINE, error);
+}
+
 static int report(const struct profile_report_options *options)
 {
-	CLEANUP(profile_summary_release) struct profile_summary summary = { .choice = options->choice };
-	const char *against = options->against;
+	CLEANUP(freep) char *root = host_cgroup_root(&(struct host)HOST_INIT);
+	struct profile_choice choice = options->choice;
 	struct error error;
 
-	summary.choice.calls = options->folded || (options->output && !options->json);
+	choice.calls = options->folded || (options->output && !options->json);
+	if (choice.cgroup && root)
+		choice.cgroup = text_after(choice.cgroup, root) ?: choice.cgroup;
 
-	int r = add_side(&summary, options, options->input, options->at, SIDE_PROFILE, &error);
+	CLEANUP(profile_summary_release) struct profile_summary summary = { .choice = choice };
+	int r = add_sides(&summary, options, &error);
 
-	if (r == 0 && against) {
-		bool is_time = file_is(options->input, S_IFDIR) && access(against, F_OK) < 0;
-
-		r = add_side(&summary, options, is_time ? options->input : against, is_time ? against : NULL,
-			     SIDE_BASELINE, &error);
+	/* Inlined functions that only one side knows would look new, or gone. */
+	if (r == 0 && choice.inlines && options->against &&
+	    summary.sides[SIDE_PROFILE].lacks_inlines != summary.sides[SIDE_BASELINE].lacks_inlines) {
+		choice.inlines = false;
+		profile_summary_release(&summary);
+		summary = (struct profile_summary){ .choice = choice };
+		r = add_sides(&summary, options, &error);
 	}
 	return (r ?: write_report(&summary, options, &error)) < 0 ? command_fail(&error) : EXIT_SUCCESS;
 }
@@ -127,12 +149,15 @@ static int run_profile_report(int argc, char **argv)
 		{ "json", 0, FLAG_SWITCH, &options.json, NULL, "Print the ranking as JSON." },
 		{ "against", 0, FLAG_TEXT, &options.against, "FILE|TIME",
 		  "Rank by the change since this profile, or since this time in the folder." },
+		{ "scale", 0, FLAG_CHOICE, &options.choice.scale, "auto|length|total|none",
+		  "Scale the baseline to the profile's length or total (default: its length, but two whole "
+		  "runs of a command are not scaled)." },
 		{ "at", 0, FLAG_TEXT, &options.at, "TIME",
 		  "In a folder, take the window that ends at this time (default: the newest)." },
 		{ "window", 0, FLAG_SECONDS, &options.window_ns, "TIME",
 		  "The length of that window (default 5m)." },
 		{ "event", 'e', FLAG_TEXT, &options.choice.event, "NAME",
-		  "Rank by this event of the profile." },
+		  "Rank by this event or metric of the profile." },
 		{ "cgroup", 0, FLAG_TEXT, &options.choice.cgroup, "PATH",
 		  "Only this cgroup and its descendants." },
 		{ "pod", 0, FLAG_TEXT, &options.choice.pod, "NS/NAME", "Only this pod." },

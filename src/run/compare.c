@@ -134,6 +134,11 @@ static json_t *notes_of(const struct run *a, const struct run *b)
 					      json_sprintf("%c is a single run, which cannot show run-to-run "
 							   "noise. Use 'pmuctl stat --repeat 10'.",
 							   "AB"[i]));
+		if (runs[i]->has_command && !runs[i]->is_whole)
+			json_array_append_new(
+				notes, json_sprintf("%c does not cover its command to the end, so events "
+						    "are compared by the second, and not in total.",
+						    "AB"[i]));
 		if (runs[i]->exit_status)
 			json_array_append_new(notes, json_sprintf("The command of %c ended with status %d.",
 								  "AB"[i], runs[i] -> exit_status));
@@ -145,10 +150,11 @@ static json_t *notes_of(const struct run *a, const struct run *b)
 
 static json_t *side_of(const struct run *run)
 {
-	return json_pack("{so sI so si}", "file", json_printable(run->name),
+	return json_pack("{so sI so si sb sb}", "file", json_printable(run->name),
 			 run->has_repeats ? "repeats" : "intervals",
 			 (json_int_t)MAX(run->n_rows, run->stated_repeats), "seconds",
-			 json_finite(run_seconds(run)), "exit_status", run->exit_status);
+			 json_finite(run_seconds(run)), "exit_status", run->exit_status, "command",
+			 run->has_command, "whole", run->is_whole);
 }
 
 json_t *runs_compare(const struct run *a, const struct run *b, double margin)
@@ -161,5 +167,10 @@ json_t *runs_compare(const struct run *a, const struct run *b, double margin)
 
 	compare_measures(a, b, margin, has_totals, result);
 	comparison_explain(result);
+	/* Intervals cannot show how much a command's length varies. */
+	if (has_totals && !(a->has_repeats && b->has_repeats))
+		json_object_set_new(result, "summary",
+				    json_sprintf("%s That is from a single run, and another may differ.",
+						 json_text_at(result, "summary")));
 	return result;
 }

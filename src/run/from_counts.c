@@ -150,6 +150,15 @@ static bool is_of_user_time(const struct counts *counts, const struct table *tab
 	return has_user;
 }
 
+/* Unlike an event that waits for a counter, one of a sleeping task is in no set. */
+static bool is_asleep(const struct counts *part)
+{
+	for (size_t i = 0; i < part->n_sets; i++)
+		if (part->sets[i].n_members)
+			return false;
+	return true;
+}
+
 void run_take_counts(struct run *run, const struct counts *counts, struct scope *scope)
 {
 	CLEANUP(metric_choice_release) struct metric_choice all = { 0 };
@@ -160,16 +169,20 @@ void run_take_counts(struct run *run, const struct counts *counts, struct scope 
 	selection_new(
 		&(struct selection_request){ .table = scope->table, .core = *scope->core, .choice = &all },
 		&selection, NULL);
-	run->is_whole = run->has_repeats = !counts->has_intervals;
+	run->has_command = run->is_whole = run->has_repeats = !counts->has_intervals;
 	run->stated_repeats = counts->n_parts == 1 ? counts->repeats : 0;
 	run_set_fact(run, "modes", is_user ? "user" : "all");
 
 	const struct counts_input input = { run, scope, selection ?: &(struct selection){ 0 },
 					    is_user ? EVENT_MODE_USER : EVENT_MODE_ALL };
 
+	CLEANUP(freep) bool *slept = xcalloc(counts->n_parts + 1, sizeof(*slept));
+
 	for (size_t i = 0; i < counts->n_parts; i++) {
 		CLEANUP(counts_part_release) struct counts part = counts_part(counts, i);
 
+		slept[run->n_rows] = counts->has_intervals && is_asleep(&part);
 		add_row(&input, &part, counts->parts[i].end);
 	}
+	run_fill_with_zeros(run, slept);
 }

@@ -93,13 +93,14 @@ int run_take_stat(struct run *run, const json_t *result, struct error *error)
 	size_t i;
 
 	run->has_repeats = true;
-	run->is_whole = json_object_get(result, "command") != NULL;
+	run->has_command = json_object_get(result, "command") != NULL;
+	run->is_whole = run->has_command && !json_is_true(json_object_get(result, "stopped"));
 	run_set_fact(run, "core", json_text_at(first_core, "core"));
 	run_set_fact(run, "midr", json_text_at(first_core, "midr"));
 	json_object_foreach(json_object_get(result, "host"), name, fact)
 		run_set_fact(run, name, json_string_value(fact));
 	run_set_fact(run, "counts",
-		     run->is_whole                       ? "a command"
+		     run->has_command                    ? "a command"
 		     : json_object_get(result, "cgroup") ? "a cgroup"
 							 : "a process");
 	run_set_fact(run, "modes", json_is_true(json_object_get(result, "user_only")) ? "user" : "all");

@@ -88,13 +88,18 @@ struct mean intervals_mean(const struct run *run, const struct measure *measure,
 
 struct mean measure_mean(const struct run *run, const struct measure *measure, bool wants_total)
 {
-	if (run->has_repeats)
-		return repeats_mean(run, measure, wants_total);
+	struct mean mean = run->has_repeats ? repeats_mean(run, measure, wants_total)
+					    : intervals_mean(run, measure, 0, run->n_rows);
 
-	struct mean mean = intervals_mean(run, measure, 0, run->n_rows);
-	double seconds = wants_total && measure->kind == MEASURE_EVENT ? run_seconds(run) : 1;
+	if (!wants_total || measure->kind != MEASURE_EVENT)
+		return mean;
 
-	return (struct mean){ mean.value * seconds, mean.error * seconds, mean.degrees_of_freedom };
+	double seconds = run_seconds(run), factor = run->has_repeats ? 1 : seconds;
+	/* Beside the command, the host may have been idle or as busy as ever. */
+	double extra = run->extra_seconds > 0 ? mean.value * run->extra_seconds / seconds / 2 : 0;
+
+	return (struct mean){ mean.value * factor, hypot(mean.error, extra) * factor,
+			      mean.degrees_of_freedom };
 }
 
 double difference_margin(const struct mean *a, const struct mean *b)

@@ -11,6 +11,7 @@
 
 struct recorder {
 	char *path;
+	struct outfile file; /* until the first interval */
 	int fd;
 	ZSTD_CCtx *zstd;
 	struct buf text, frame;
@@ -118,19 +119,22 @@ int recorder_start(const char *path, bool keeps_old, const struct recording_head
 		   struct exposition *first, struct recorder **out, struct error *error)
 {
 	CLEANUP(recorder_freep) struct recorder *recorder = xmalloc(sizeof(*recorder));
-	CLEANUP(outfile_release) struct outfile file = { .keeps_old = keeps_old };
 
-	*recorder = (struct recorder){ xstrdup(path), -1, ZSTD_createCCtx(), .last = first,
+	*recorder = (struct recorder){ xstrdup(path),
+				       { .keeps_old = keeps_old },
+				       -1,
+				       ZSTD_createCCtx(),
+				       .last = first,
 				       .columns = xcalloc(first->count + 1, sizeof(*recorder->columns)) };
 	ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_checksumFlag, 1);
 
-	int r = outfile_open(&file, path, error);
+	int r = outfile_open(&recorder->file, recorder->path, error);
 
 	if (r < 0)
 		return r;
-	recorder->fd = fcntl(fileno(file.stream), F_DUPFD_CLOEXEC, 0);
+	recorder->fd = fcntl(fileno(recorder->file.stream), F_DUPFD_CLOEXEC, 0);
 	add_json_line(&recorder->text, "", head_json(head, first));
-	r = write_frame(recorder, error) ?: outfile_commit(&file, error);
+	r = write_frame(recorder, error);
 	if (r == 0)
 		*out = TAKE_PTR(recorder);
 	return r;
@@ -141,6 +145,7 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	closep(&recorder->fd);
+	outfile_release(&recorder->file);
 	ZSTD_freeCCtx(recorder->zstd);
 	buf_release(&recorder->text);
 	buf_release(&recorder->frame);
@@ -297,7 +302,12 @@ int recorder_add(struct recorder *recorder, struct exposition *scrape, double at
 	recorder->last = scrape;
 	recorder->last_at = at;
 	recorder->columns = numbers;
-	return recorder->text.length ? write_frame(recorder, error) : 0;
+
+	int r = recorder->text.length ? write_frame(recorder, error) : 0;
+
+	return r == 0 && recorder->n_intervals && recorder->file.stream
+		       ? outfile_commit(&recorder->file, error)
+		       : r;
 }
 
 int recorder_finish(struct recorder *recorder, int exit_status, double command_seconds, struct error *error)

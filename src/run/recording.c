@@ -5,6 +5,9 @@
 #include "base/json.h"
 #include "base/mem.h"
 
+/* Between the recorder's clock and the daemon's readings. */
+#define CLOCK_SLACK_SECONDS 0.05
+
 #define RECORD_AGAIN "Record it again with 'pmuctl record'."
 
 enum { MOST_PARTS = 1 << 20 };
@@ -23,7 +26,7 @@ struct recording_reader {
 	struct column_use *columns;
 	size_t n_columns, n_intervals;
 	double end, missed_seconds;
-	bool has_head, has_end, has_reloaded;
+	bool has_head, has_end, has_reloaded, has_trimmed_end;
 };
 
 static void reader_release(struct recording_reader *reader)
@@ -84,6 +87,7 @@ static int read_head(struct recording_reader *reader, const char *line)
 	take_definitions(run->definitions, config);
 	json_array_foreach(json_object_get(config, "tables"), i, table)
 		take_definitions(run->definitions, table);
+	run->has_command = json_object_get(head, "command") != NULL;
 	run->started = fmax(json_number_at(head, "started"), 0);
 	reader->has_head = true;
 	return 0;
@@ -182,7 +186,8 @@ static int read_interval(struct recording_reader *reader, char *at)
 	reader->missed_seconds += fmax(end - seconds - reader->end, 0);
 	reader->end = end;
 	reader->n_intervals++;
-	if (!run_add_row(reader->run, end, seconds))
+	reader->has_trimmed_end = !run_add_row(reader->run, end, seconds);
+	if (reader->has_trimmed_end)
 		return 0;
 	for (const struct column_use *use = reader->columns;
 	     *at == ' ' && use < reader->columns + reader->n_columns; use++) {
@@ -205,12 +210,15 @@ static int read_interval(struct recording_reader *reader, char *at)
 static void read_end(struct recording_reader *reader, const char *line)
 {
 	json_auto_t *end = json_loads(line, 0, NULL);
+	double command_seconds = json_number_at(end, "command_seconds");
 	struct run *run = reader->run;
 
 	reader->has_end = true;
 	run->exit_status = (int)json_integer_value(json_object_get(end, "exit_status"));
-	run->is_whole = json_number_at(end, "command_seconds") > 0 && run->n_rows == reader->n_intervals &&
-			reader->missed_seconds < 1e-3;
+	if (command_seconds - reader->end > CLOCK_SLACK_SECONDS + command_seconds / 1000)
+		reader->missed_seconds += command_seconds - reader->end;
+	run->is_whole = command_seconds > 0 && !reader->has_trimmed_end && reader->missed_seconds < 1e-3;
+	run->extra_seconds = run->is_whole ? fmax(reader->end - command_seconds, 0) : 0;
 }
 
 static int read_lines(struct recording_reader *reader, char *text)
@@ -303,10 +311,13 @@ int recording_read(FILE *stream, struct run *run, struct error *error)
 			     "%s is cut short, or still being written. Its first %.0f s are used.", run->name,
 			     reader.end);
 	if (reader.missed_seconds >= 0.5)
-		strings_addf(&run->notes, "%s lacks %.0f s in which the daemon was paused or restarted.",
+		strings_addf(&run->notes, "%s lacks %.0f s in which the daemon was paused or down.",
 			     run->name, reader.missed_seconds);
 	if (reader.has_reloaded)
 		strings_addf(&run->notes, "The daemon's config changed while %s was recorded.", run->name);
 	derive_ipc(run);
+	/* Before a cgroup was made and after it ended, it counted nothing. */
+	if (run->choice.cgroup)
+		run_fill_with_zeros(run, NULL);
 	return 0;
 }

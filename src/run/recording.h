@@ -21,8 +21,7 @@ struct recording_head {
 	double started;       /* Unix time */
 };
 
-/* Writes the head, and only then replaces any old file. It takes `first`, the scrape that the run starts
- * from. */
+/* It takes `first`, the scrape that the run starts from. Any old file stays until the first interval. */
 int recorder_start(const char *path, bool keeps_old, const struct recording_head *head,
 		   struct exposition *first, struct recorder **recorder, struct error *error);
 void recorder_free(struct recorder *recorder);

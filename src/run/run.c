@@ -98,6 +98,24 @@ void run_add(struct run *run, struct measure *measure, double numerator, double 
 							   : run->rows[run->n_rows - 1].seconds;
 }
 
+void run_fill_with_zeros(struct run *run, const bool *rows)
+{
+	for (size_t i = 0; i < run->n_measures; i++) {
+		struct measure *measure = run->measures[i];
+
+		if (measure->kind == MEASURE_RATIO || !measure->n_cells)
+			continue;
+		run->n_cells += run->n_rows - measure->n_cells;
+		run->is_too_large |= run->n_cells > RUN_MOST_CELLS;
+		while (!run->is_too_large && measure->n_cells < run->n_rows)
+			(void)ARRAY_APPEND(measure->cells, measure->n_cells);
+		for (size_t row = 0; row < measure->n_cells; row++)
+			if (!measure->cells[row].is_set && (!rows || rows[row]))
+				measure->cells[row] =
+					(struct cell){ 0, run->rows[row].seconds, .is_set = true };
+	}
+}
+
 size_t run_part_number(struct run_parts *parts, const char *name)
 {
 	size_t number = keymap_number(&parts->numbers, keymap_hash(name, strlen(name)), 0);
@@ -190,7 +208,9 @@ void run_add_repeats(struct run *run, const struct run *other)
 		json_object_update(run->definitions, other->definitions);
 	}
 	run->has_repeats = true;
+	run->has_command |= other->has_command;
 	run->is_whole &= other->is_whole;
+	run->extra_seconds += other->extra_seconds;
 	run->exit_status = run->exit_status ?: other->exit_status;
 	for (size_t i = 0; i < other->notes.count; i++)
 		if (!strings_contain(&run->notes, other->notes.items[i]))

@@ -57,8 +57,10 @@ struct run_choice {
 struct run {
 	char *name;
 	struct run_choice choice;
-	bool has_repeats;        /* its rows are independent runs, and not intervals */
-	bool is_whole;           /* of one command from start to end, so that its totals mean something */
+	bool has_repeats; /* its rows are independent runs, and not intervals */
+	bool has_command;
+	bool is_whole;           /* of that command up to its end, so that its totals mean something */
+	double extra_seconds;    /* that were recorded before its start or after its end */
 	unsigned stated_repeats; /* behind the measures' stated errors */
 	int exit_status;
 	double started; /* Unix time, or 0 */
@@ -90,6 +92,9 @@ const struct measure *run_find(const struct run *run, const char *name, bool is_
 
 /* Adds to the last row. `measure` may be NULL, and only a ratio needs a `denominator`. */
 void run_add(struct run *run, struct measure *measure, double numerator, double denominator, double variance);
+
+/* Gives 0 to the events and rates that have no value, in the rows that are true or else in all. */
+void run_fill_with_zeros(struct run *run, const bool *rows);
 
 /* The number of the CPU or cgroup of this name. */
 size_t run_part_number(struct run_parts *parts, const char *name);

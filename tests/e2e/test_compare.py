@@ -105,7 +105,84 @@ def test_a_command_that_failed_does_not_pass_as_faster(tmp_path):
     found = compare(stat_json(tmp_path / "a", counts([1e9] * 3)),
                     stat_json(tmp_path / "b", counts([1e6] * 3), exit_status=139), "--fail-if=cpu_cycles>+5%",
                     status=1)
-    assert "ended differently" in found["gates"][0]["reason"]
+    assert "a command failed" in found["gates"][0]["reason"]
+
+
+GATE = "--fail-if=cpu_cycles>+5%"
+
+
+def test_two_commands_that_failed_do_not_pass(tmp_path):
+    runs = (stat_json(tmp_path / side, counts([1e9] * 3), exit_status=2) for side in "ab")
+    assert "a command failed" in compare(*runs, GATE, status=1)["gates"][0]["reason"]
+
+
+def with_end(path, command_seconds):
+    """Makes it the recording of a command."""
+    head, *lines, _ = process.run("zstdcat", path).stdout.splitlines()
+    head, end = {**json.loads(head), "command": ["a"]}, {"exit_status": 0, "command_seconds": command_seconds}
+    process.run("zstd", "-f", "-o", path, input="\n".join([json.dumps(head), *lines, f"end {json.dumps(end)}\n"]))
+    return path
+
+
+def test_totals_stay_when_the_warm_up_is_trimmed(tmp_path):
+    a, b = (with_end(record(tmp_path / str(seconds), seconds), seconds) for seconds in (20, 40))
+    found = compare(a, b, "--from=10s", GATE, status=1)
+    assert found["events"]["cpu_cycles"]["change"] == pytest.approx(30 / 10 - 1, abs=0.01)
+    assert found["summary"].endswith("That is from a single run, and another may differ.")
+
+
+@pytest.mark.parametrize("command_seconds, flags", [(0, []), (30, []), (10, ["--to=5s"])],
+                         ids=["stopped", "the daemon died", "trimmed"])
+def test_a_part_of_a_command_does_not_pass_for_the_whole(tmp_path, command_seconds, flags):
+    a, b = with_end(record(tmp_path / "a", 10), 10), with_end(record(tmp_path / "b", 10), command_seconds)
+    found = compare(a, b, GATE, "--fail-if=ipc<-5%", *flags, status=1)
+    assert [gate["passed"] for gate in found["gates"]] == [False, True]
+    assert "B does not cover its command" in " ".join(found["notes"])
+
+
+def test_time_that_was_recorded_after_the_command_widens_the_interval(tmp_path):
+    a, b = (with_end(record(tmp_path / str(seconds), 6), seconds) for seconds in (5.2, 5.9))
+    cycles = compare(a, b, GATE, status=1)["events"]["cpu_cycles"]
+    assert cycles["verdict"] == "unknown" and cycles["high"] > 5.9 / 5.2 - 1
+
+
+def test_a_command_that_stat_stopped_does_not_pass(tmp_path):
+    for name, seconds in (("a", 0.05), ("b", 30)):
+        sim.pmuctl({"preset": "v2"}, "stat", "-r2", "-d", 0.3 if name == "b" else 30, "--json", "-o",
+                   tmp_path / name, f"--path.runtime={tmp_path}", "--", "sleep", seconds)
+    found = compare(tmp_path / "a", tmp_path / "b", "--fail-if=cpu_cycles>+9999%",
+                    "--fail-if=elapsed_seconds>+9999%", status=1)
+    assert [gate["passed"] for gate in found["gates"]] == [False, False]
+    assert (found["a"]["whole"], found["b"]["whole"]) == (True, False)
+
+
+def test_a_sleep_in_perfs_intervals_counts_as_nothing(tmp_path):
+    def write(name, line):
+        (tmp_path / name).write_text("".join(
+            f"{second}.000000000,{'2000,,cycles,1000,100.00' if second <= 10 else line},,\n"
+            for second in range(1, 21)))
+        return tmp_path / name
+
+    busy = write("busy", "2000,,cycles,1000,100.00")
+    asleep, crowded_out = (write(share, f"<not counted>,,cycles,0,{share}") for share in ("100.00", "0.00"))
+    assert [compare(run, busy, "--cpu=neoverse-v2")["events"]["cpu_cycles"]["a"]
+            for run in (asleep, crowded_out)] == [1000, 2000]
+
+
+def test_a_folder_cannot_mix_user_time_with_all(tmp_path):
+    for name, event in (("a", "cycles"), ("b", "cycles:u")):
+        (tmp_path / name).write_text(f"2000,,{event},1000,100.00,,\n")
+    assert "another core, kind or mode" in process.pmuctl("compare", "--cpu=neoverse-v2", tmp_path, tmp_path,
+                                                          status=1).stderr
+
+
+def test_a_cgroup_counts_nothing_before_it_is_made(tmp_path):
+    group = {"path": "/a.service", "cpus": "0"}
+    always = record(tmp_path / "a", 60, "--cgroups=/*", cgroups={"groups": [group]})
+    late = record(tmp_path / "b", 60, "--cgroups=/*", cgroups={"groups": []},
+                  events=[{"at": 30, "cgroups": {"groups": [group]}}])
+    found = compare(always, late, "--cgroup=/a.service")
+    assert found["events"]["cpu_cycles"]["change"] == pytest.approx(-0.5, abs=0.05)
 
 
 def test_a_cache_regression_is_backend_bound_with_l2_misses_up(tmp_path):

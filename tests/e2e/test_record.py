@@ -94,7 +94,7 @@ def test_a_pause_leaves_a_gap_and_no_low_number(tmp_path):
     run, = report(path)["runs"]
     assert_typical(run, 2)
     assert [note.partition(" s in ")[2]
-            for note in run["notes"]] == ["which the daemon was paused or restarted."]
+            for note in run["notes"]] == ["which the daemon was paused or down."]
 
 
 def test_two_past_ranges_of_prometheus(tmp_path):
@@ -133,6 +133,13 @@ def test_an_old_file_stays_if_recording_cannot_start(tmp_path):
                           "touch", tmp_path / "ran", status=1)
     assert "Check that pmu-exporter runs there" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_old_file_stays_if_the_command_is_mistyped(tmp_path):
+    (tmp_path / "a").write_text("old")
+    sim.pmuctl({"preset": "v2"}, "record", "-o", tmp_path / "a", f"--path.runtime={tmp_path}/none", "--",
+               "./typo", status=127)
+    assert (tmp_path / "a").read_text() == "old"
 
 
 @pytest.fixture(scope="module")

@@ -158,3 +158,10 @@ def test_pid_ends_at_ctrl_c_and_leaves_the_process_alone():
 
 def test_no_such_process():
     assert "there is no process" in process.pmuctl("stat", "--pid", 2**31 - 1, status=1).stderr
+
+
+def test_an_interrupted_run_is_left_out_of_the_mean(tmp_path):
+    third_interrupts = f"echo >>{tmp_path}/runs; [ $(wc -l <{tmp_path}/runs) -lt 3 ] || kill -INT $PPID; exec sleep 0.2"
+    done = sim.pmuctl({"preset": "v2"}, "stat", "-r10", "--json", f"--path.runtime={tmp_path}", "--", "sh", "-c",
+                      third_interrupts, status=None)
+    assert json.loads(done.stdout)["repeats"] == 2 and "interrupted is left out" in done.stderr

@@ -17,7 +17,7 @@ struct live_run {
 	struct recorder *recorder;
 	struct child child;
 	struct buf fds;
-	int64_t start_ns, scraped_ns;
+	int64_t start_ns, scraped_ns, ended_ns;
 	bool is_down;
 };
 
@@ -81,6 +81,7 @@ static int follow(struct live_run *run, struct error *error)
 			break;
 		r = take_interval(run, error);
 	}
+	run->ended_ns = run->options->command && run->child.finished ? perf_now_ns() : run->start_ns;
 	if (r >= 0 && run->source->address && run->options->command)
 		wait_until(run, run->scraped_ns + DAEMONS_REST_NS, false);
 	r = r < 0 ? r : take_interval(run, error);
@@ -108,10 +109,10 @@ int record_live(const struct record_options *options, const struct live_source *
 		return run.child.exit_status;
 	}
 	r = r ?: follow(&run, error);
-
-	bool is_whole = options->command && run.child.finished;
-
-	return r ?: record_finish(options, run.recorder, run.child.exit_status, is_whole ? ns_to_seconds(run.scraped_ns - run.start_ns) : 0, error) ?: run.child.exit_status;
+	r = r
+		    ?: record_finish(options, run.recorder, run.child.exit_status,
+				     ns_to_seconds(run.ended_ns - run.start_ns), error);
+	return r ?: run.child.exit_status;
 }
 
 static int scrape_daemon(void *client, struct exposition **scrape, struct error *error)

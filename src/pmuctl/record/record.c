@@ -32,7 +32,8 @@ int record_finish(const struct record_options *options, struct recorder *recorde
 
 	if (r == 0 && count == 0)
 		return error_set(error, -ENODATA,
-				 "%s holds no interval. Record for longer, while the daemon is not paused.",
+				 "no interval was recorded, so %s was not written. Record for longer, while "
+				 "the daemon is not paused.",
 				 options->output);
 	if (r == 0)
 		log_info("wrote %zu interval%s to %s", count, plural_s((long long)count), options->output);
@@ -48,7 +49,7 @@ static int check_range(const struct usage *usage, struct record_flags *flags)
 		return usage_error(usage, "--prometheus reads the past, so it takes no --url and no command");
 	if ((flags->from && !parse_moment(flags->from, now, &options->from)) ||
 	    !parse_moment(flags->to ?: "now", now, &options->to))
-		return usage_error(usage, "--from and --to take such as " MOMENT_EXAMPLES);
+		return usage_error(usage, "--from and --to take a time like " MOMENT_EXAMPLES);
 	if ((flags->from != NULL) + (duration > 0) != 1 + (flags->from && duration > 0 && !flags->to))
 		return usage_error(
 			usage,

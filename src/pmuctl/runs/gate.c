@@ -50,19 +50,32 @@ static json_t *verdict(const struct gate *gate, bool has_passed, const char *rea
 			 "reason", json_printable(reason));
 }
 
+static bool has_failed(const json_t *side)
+{
+	return json_number_at(side, "exit_status") != 0;
+}
+
+static bool has_command(const json_t *side)
+{
+	return json_is_true(json_object_get(side, "command"));
+}
+
 json_t *gate_judge(const struct gate *gate, const json_t *comparison)
 {
-	const json_t *entry =
-		find_ignoring_case(json_object_get(comparison, "metrics"), gate->name)
-			?: find_ignoring_case(json_object_get(comparison, "events"), gate->name);
+	const json_t *a = json_object_get(comparison, "a"), *b = json_object_get(comparison, "b");
+	const json_t *metric = find_ignoring_case(json_object_get(comparison, "metrics"), gate->name);
+	const json_t *entry = metric ?: find_ignoring_case(json_object_get(comparison, "events"), gate->name);
 	const char *why_not = json_string_value(
 		find_ignoring_case(json_object_get(comparison, "not_compared"), gate->name));
 	double low = json_number_at(entry, "low"), high = json_number_at(entry, "high");
 	CLEANUP(freep) char *reason = NULL;
 
-	if (json_number_at(json_object_get(comparison, "a"), "exit_status") !=
-	    json_number_at(json_object_get(comparison, "b"), "exit_status"))
-		return verdict(gate, false, "cannot be judged: the commands ended differently");
+	if (has_failed(a) || has_failed(b))
+		return verdict(gate, false, "cannot be judged: a command failed");
+	/* A busy CPU takes as many cycles a second, however long the command is. */
+	if (entry && !metric && (has_command(a) || has_command(b)) &&
+	    !text_equal(json_text_at(comparison, "events_per"), "run"))
+		return verdict(gate, false, "cannot be judged: a run does not cover a command to its end");
 	if (isnan(low)) {
 		reason = xasprintf("cannot be judged: %s",
 				   why_not

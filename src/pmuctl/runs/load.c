@@ -123,9 +123,11 @@ static int read_folder(struct run *run, const struct load_options *options, stru
 		if ((r = read_run(repeat, options, false, error)) < 0)
 			return r;
 		if (i > 0 && !(text_equal(run_fact(run, "core"), run_fact(repeat, "core")) &&
-			       text_equal(run_fact(run, "counts"), run_fact(repeat, "counts"))))
+			       text_equal(run_fact(run, "counts"), run_fact(repeat, "counts")) &&
+			       text_equal(run_fact(run, "modes"), run_fact(repeat, "modes"))))
 			return error_set(error, -EINVAL,
-					 "%s: is of another core or kind than the runs before it. Give each "
+					 "%s: is of another core, kind or mode (such as :u) than the runs "
+					 "before it. Give each "
 					 "a folder of its own.",
 					 path);
 		run_add_repeats(run, repeat);

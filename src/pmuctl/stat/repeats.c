@@ -192,6 +192,9 @@ json_t *repeats_result(const struct repeats *repeats, const struct task *task)
 				  spread_of(repeats->results, NULL, "elapsed_seconds").mean, "cpu_seconds",
 				  spread_of(repeats->results, NULL, "cpu_seconds").mean, "cores", cores,
 				  "bottleneck", stat_bottleneck(cores), "repeats", (json_int_t)count));
+	for (size_t i = 0; i < count; i++)
+		if (json_is_true(json_object_get(json_array_get(repeats->results, i), "stopped")))
+			json_object_set_new(result, "stopped", json_true());
 	json_object_set_new(result, "runs", runs_of(repeats->results));
 	return result;
 }

@@ -189,8 +189,8 @@ static json_t *subject_result(const struct stat_run *run)
 
 	for (char *const *word = run->command; *word; word++)
 		json_array_append_new(words, report_text("%s", *word));
-	return json_pack("{so si si}", "command", words, "exit_status", run->exit_status, "signal",
-			 run->signal);
+	return json_pack("{so si si sb}", "command", words, "exit_status", run->exit_status, "signal",
+			 run->signal, "stopped", run->is_stopped);
 }
 
 static json_t *host_result(const struct topology *topology)

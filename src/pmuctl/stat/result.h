@@ -11,6 +11,7 @@ struct stat_run {
 	const struct topology *topology;
 	pid_t pid;
 	int exit_status, signal;
+	bool is_stopped; /* by --duration, before the command's end */
 	double seconds;
 	double waited_cpu_seconds; /* of the command and the children that it waited for, as wait() gives it
 				    */

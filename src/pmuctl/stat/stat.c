@@ -94,6 +94,7 @@ static int count(const struct stat_options *options, struct task *task, struct c
 				  .pid = (pid_t)options->pid,
 				  .exit_status = child->exit_status,
 				  .signal = child->signal,
+				  .is_stopped = !child->finished,
 				  .seconds = ns_to_seconds(perf_now_ns() - start_ns),
 				  .waited_cpu_seconds = attaches ? 0 : waited_cpu_seconds() - waited_before };
 	return task_finish(task, error);
@@ -119,6 +120,10 @@ static int count_runs(const struct stat_options *options, struct task *task, jso
 		*exit_status = child.exit_status;
 		if (r < 0)
 			return r;
+		if (i > 0 && child.is_interrupted) {
+			log_warn("the run that was interrupted is left out");
+			break;
+		}
 		repeats_add(&repeats, task, stat_result(task, &run));
 		first_status = i ? first_status : child.exit_status;
 		if (child.signal || child.is_interrupted || child.exit_status != first_status)

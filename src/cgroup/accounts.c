@@ -66,14 +66,6 @@ void accounts_transfer(const struct accounts *accounts, struct account *from, st
 	start_totals(accounts, from);
 }
 
-void accounts_mark_scraped(const struct accounts *accounts, size_t layout)
-{
-	for (size_t i = 0; i < accounts->count; i++)
-		if (account_is_served(accounts->items[i]))
-			cgroup_totals_mark_scraped(&accounts->items[i]->totals[layout],
-						   &accounts->layouts[layout]);
-}
-
 static void free_account(struct account *account)
 {
 	for (size_t s = 0; s < MOST_CORE_TYPES; s++)

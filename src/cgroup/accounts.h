@@ -28,6 +28,7 @@ struct account {
 	struct cgroup_totals totals[MOST_CORE_TYPES];
 	struct account *heir; /* gets what it counted after its last scrape */
 	int64_t since_ns;     /* when it was opened, or last was somebody's heir */
+	int64_t scraped_ns;   /* when it was last served, or 0 */
 	double ns;
 	unsigned n_doubted_runs;
 	bool is_kept;
@@ -56,6 +57,5 @@ void accounts_set_state(struct accounts *accounts, struct account *account, enum
 /* Moves all that no scrape has shown. */
 void accounts_transfer(const struct accounts *accounts, struct account *from, struct account *to);
 
-void accounts_mark_scraped(const struct accounts *accounts, size_t layout);
 void accounts_close_unkept(struct accounts *accounts);
 void accounts_release(struct accounts *accounts);

@@ -100,12 +100,12 @@ static void cut_node(char *name, const char *node)
 }
 
 /* An indexed Job's index, and a CronJob's minute. */
-static void cut_job_numbers(char *name)
+static void cut_job_numbers(char *name, bool may_be_cut_short)
 {
 	enum { DIGITS_OF_A_MINUTE = 8 };
 
 	cut_suffix(name, DIGITS, 1, DIGITS_OF_A_MINUTE - 1);
-	cut_suffix(name, DIGITS, DIGITS_OF_A_MINUTE, DIGITS_OF_A_MINUTE);
+	cut_suffix(name, DIGITS, may_be_cut_short ? 1 : DIGITS_OF_A_MINUTE, DIGITS_OF_A_MINUTE);
 }
 
 char *workload_of(const char *pod, const char *node)
@@ -115,8 +115,8 @@ char *workload_of(const char *pod, const char *node)
 	if (node) {
 		cut_node(name, node);
 	} else if (cut_suffix(name, RANDOM_CHARACTERS, RANDOM_LENGTH, RANDOM_LENGTH)) {
-		if (!cut_suffix(name, RANDOM_CHARACTERS, SHORTEST_HASH, LONGEST_HASH))
-			cut_job_numbers(name);
+		if (!cut_suffix(name, HASH_CHARACTERS, SHORTEST_HASH, LONGEST_HASH))
+			cut_job_numbers(name, strlen(pod) == LONGEST_GENERATED_NAME);
 	} else if (strlen(name) == LONGEST_GENERATED_NAME &&
 		   strspn(random, RANDOM_CHARACTERS) == RANDOM_LENGTH) {
 		/* A long name was cut to make room for the random part, maybe within its hash. */

@@ -40,7 +40,6 @@ static struct account *open_account(struct registry *registry, const char *path,
 	return account;
 }
 
-/* It is served from 0 as soon as the namespace is known, so that rate() sees its first growth. */
 static struct account *heir_in(struct registry *registry, const char *namespace)
 {
 	CLEANUP(freep) char *path = xasprintf(ENDED_CGROUPS "/%s", namespace);

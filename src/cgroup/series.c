@@ -11,7 +11,23 @@
 		    "container", (of)->pod.container),                                                       \
 	      "workload", (of)->pod.workload)
 
-static void write_events(const struct cgroup_pmu *pmu, struct expose *expose)
+/* The work of a longer time would be too much growth for one interval. */
+#define LONGEST_HELD_BACK_NS (130 * NS_PER_SECOND)
+
+/*
+ * rate() cannot see a series' first value. So an account that is new since the last scrape is served as 0
+ * once, and its counts follow in the next scrape, or go to its heir.
+ */
+static bool starts_at_zero(const struct cgroup_monitor *monitor, const struct account *account,
+			   int64_t now_ns)
+{
+	int64_t last_scrape_ns = monitor->registry.ended->scraped_ns;
+
+	return !account->scraped_ns && last_scrape_ns &&
+	       now_ns - MIN(last_scrape_ns, account->since_ns) < LONGEST_HELD_BACK_NS;
+}
+
+static void write_events(const struct cgroup_pmu *pmu, struct expose *expose, int64_t now_ns)
 {
 	const struct accounts *accounts = &pmu->monitor->registry.accounts;
 	const struct cgroup_layout *layout = &accounts->layouts[pmu->number];
@@ -27,12 +43,17 @@ static void write_events(const struct cgroup_pmu *pmu, struct expose *expose)
 				expose_value(expose,
 					     LABEL(ACCOUNT_LABELS(shared, account), "event",
 						   layout->event_columns.items[c].name),
-					     floor(account->totals[pmu->number].events[c].estimate.total));
+					     starts_at_zero(pmu->monitor, account, now_ns)
+						     ? 0
+						     : floor(account->totals[pmu->number]
+								     .events[c]
+								     .estimate.total));
 		}
 	}
 }
 
-static void write_metrics(const struct cgroup_pmu *pmu, struct expose *expose, enum metric_part part)
+static void write_metrics(const struct cgroup_pmu *pmu, struct expose *expose, enum metric_part part,
+			  int64_t now_ns)
 {
 	const struct accounts *accounts = &pmu->monitor->registry.accounts;
 	const struct columns *columns = &accounts->layouts[pmu->number].metric_columns;
@@ -44,15 +65,35 @@ static void write_metrics(const struct cgroup_pmu *pmu, struct expose *expose, e
 		for (size_t i = 0; i < accounts->count; i++) {
 			const struct account *account = accounts->items[i];
 
-			if (account_is_served(account))
-				expose_value(expose,
-					     LABEL(ACCOUNT_LABELS(shared, account), "metric",
-						   columns->items[m].name),
-					     metric_total_part(&account->totals[pmu->number].metrics[m].total,
-							       &pmu->host->domain->selection->metrics[m],
-							       part));
+			if (!account_is_served(account))
+				continue;
+
+			double total = metric_total_part(&account->totals[pmu->number].metrics[m].total,
+							 &pmu->host->domain->selection->metrics[m], part);
+
+			expose_value(expose,
+				     LABEL(ACCOUNT_LABELS(shared, account), "metric", columns->items[m].name),
+				     starts_at_zero(pmu->monitor, account, now_ns) ? 0 * total : total);
 		}
 	}
+}
+
+static void mark_scraped(const struct cgroup_monitor *monitor, int64_t now_ns)
+{
+	const struct accounts *accounts = &monitor->registry.accounts;
+
+	for (size_t i = 0; i < accounts->count; i++) {
+		struct account *account = accounts->items[i];
+
+		if (account_is_served(account) && !starts_at_zero(monitor, account, now_ns))
+			for (size_t s = 0; s < accounts->n_layouts; s++)
+				if (monitor->pmus[s].n_open)
+					cgroup_totals_mark_scraped(&account->totals[s],
+								   &accounts->layouts[s]);
+	}
+	for (size_t i = 0; i < accounts->count; i++)
+		if (account_is_served(accounts->items[i]))
+			accounts->items[i]->scraped_ns = now_ns;
 }
 
 static void write_totals(const struct cgroup_monitor *monitor, struct expose *expose)
@@ -62,20 +103,19 @@ static void write_totals(const struct cgroup_monitor *monitor, struct expose *ex
 							      SERIES_CGROUP_POSITIVE,
 							      SERIES_CGROUP_NEGATIVE };
 	const struct cgroup_pmu *end = monitor->pmus + monitor->registry.accounts.n_layouts;
+	int64_t now_ns = perf_now_ns();
 
 	expose_family(expose, SERIES_CGROUP_EVENTS);
 	for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
 		if (pmu->n_open)
-			write_events(pmu, expose);
+			write_events(pmu, expose, now_ns);
 	for (enum metric_part part = 0; part < N_METRIC_PARTS; part++) {
 		expose_family(expose, parts[part]);
 		for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
 			if (pmu->n_open)
-				write_metrics(pmu, expose, part);
+				write_metrics(pmu, expose, part, now_ns);
 	}
-	for (const struct cgroup_pmu *pmu = monitor->pmus; pmu < end; pmu++)
-		if (pmu->n_open)
-			accounts_mark_scraped(&monitor->registry.accounts, pmu->number);
+	mark_scraped(monitor, now_ns);
 }
 
 /* `ended` has none: there may be several, which would break every join on `cgroup`. */

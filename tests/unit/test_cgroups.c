@@ -142,6 +142,7 @@ static void test_a_new_cgroup_loses_none_of_its_first_counts(void **state)
 		SET_CGROUPS(0.01, { .path = "/old" }, { "/new", "1", 0.5, .busy = &fast });
 		rig_run(5);
 		rig_scrape();
+		rig_scrape();
 		assert_near(rig_value(EVENTS " cgroup=/new event=cpu_cycles") / HZ, 2.5, 0.01);
 		assert_near(rig_value(EVENTS " cgroup=/old event=cpu_cycles") / HZ, maker ? 0.1 : 0, 0.001);
 		assert_near(rig_value("pmu_exporter_cgroup_unattributed_seconds_total reason=unknown"),
@@ -180,7 +181,8 @@ static void test_what_is_over_the_limit_is_counted_together(void **state)
 	rig_start(NULL);
 	SET_CGROUPS(0.01, { "/z", "0", 0.1, .busy = &fast }, { "/a", "0", 0.2, .busy = &slow },
 		    { "/b/child", "0", 0.3, .busy = &slow });
-	rig_run(10);
+	rig_measure(5);
+	rig_measure(5);
 	rig_measure(30);
 	expect_work("/z", 0.1, &fast, 0.01);
 	expect_work("other", 0.5, &slow, 0.01);
@@ -188,7 +190,7 @@ static void test_what_is_over_the_limit_is_counted_together(void **state)
 	assert_near(rig_value("pmu_cgroups state=over_limit"), 2, 0);
 
 	SET_CGROUPS(0.01, { "/a", "0", 0.2, .busy = &slow });
-	rig_run(1);
+	rig_measure(1);
 	rig_measure(10);
 	rig_measure(30);
 	expect_work("/a", 0.2, &slow, 0.01);

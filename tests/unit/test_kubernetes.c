@@ -42,6 +42,9 @@ static void test_a_workload_is_its_pod_without_generated_suffixes(void **state)
 		{ "report-29012345-q2w8v", NULL, "report" },
 		{ "train-3-q2w8v", NULL, "train" },
 		{ "report-29012345-3-q2w8v", NULL, "report" },
+		{ "backup-sqlsrv-x7k9p", NULL, "backup-sqlsrv" },
+		{ "an-indexed-cron-job-whose-name-has-fifty-letters-x-2934-3-q2w8v", NULL,
+		  "an-indexed-cron-job-whose-name-has-fifty-letters-x" },
 		{ "my-nginx", NULL, "my-nginx" },
 		{ "b6fjt", NULL, "b6fjt" },
 		{ "a-very-long-name-of-a-deployment-that-fills-the-limit-7d4bx7k9p", NULL,
@@ -127,6 +130,8 @@ static void test_a_late_name_gets_all_counts_in_one_series(void **state)
 	assert_near(rig_value("pmu_cgroups state=unnamed"), 1, 0);
 	SET_CGROUPS(0.1, { POD "/" ID("a"), .log = LOG(WEB, "app", "a") });
 	rig_measure(5);
+	assert_near(rig_value(CYCLES " pod=" WEB), 0, 0);
+	rig_measure(5);
 	assert_near(rig_value(CYCLES " pod=" WEB) / HZ, 50, 0.1);
 
 	SET_CGROUPS(0.1, { .path = POD "/" ID("a") });
@@ -144,7 +149,8 @@ static void test_a_restarted_container_is_a_new_series_beside_its_old_link(void 
 	rig_start(NULL);
 	SET_CGROUPS(0.1, { POD, .log = LOG(WEB, "app", "a") },
 		    { POD "/" ID("b"), "0", 0.2, .log = LOG(WEB, "app", "b") });
-	rig_measure(10);
+	rig_measure(5);
+	rig_measure(5);
 	assert_int_equal(rig_count(CYCLES " container=app"), 1);
 	assert_near(rig_value(CYCLES " cgroup=" POD "/" ID("b")) / HZ, 2, 0.05);
 	rig_stop();
@@ -177,6 +183,7 @@ static void test_a_missing_folder_of_links_is_reported_until_it_comes(void **sta
 	SET_CGROUPS(1, { POD "/" ID("a"), "0", 1, .log = LOG(WEB, "app", "a") });
 	rig_measure(1);
 	assert_int_equal(rig_count("pmu_unavailable what=kubernetes"), 0);
+	rig_scrape();
 	assert_near(rig_value(CYCLES " pod=" WEB) / HZ, 31, 0.5);
 	rig_stop();
 }
@@ -203,6 +210,33 @@ static void test_a_container_over_the_limit_counts_once(void **state)
 	assert_near(rig_value(CYCLES " cgroup=ended") / HZ, 10, 0.3);
 	assert_near(rig_value(CYCLES " container=proxy") / HZ, 10, 0.3);
 	rig_stop();
+}
+
+/* rate() sees only growth, so neither the job's series nor its namespace's heir may start above 0. */
+static void test_a_short_job_is_all_growth(void **state)
+{
+	(void)state;
+	for (int n_scrapes = 0; n_scrapes < 2; n_scrapes++) {
+		boot();
+		SET_CGROUPS(0.1, { .path = POD });
+		rig_start(NULL);
+		SET_CGROUPS(0.1, { POD "/" ID("b"), "1", 0.4, .log = LOG("job-b6fjt", "main", "b") });
+		rig_run(5);
+		if (n_scrapes) {
+			rig_scrape();
+			assert_near(rig_value(CYCLES " container=main"), 0, 0);
+			assert_near(rig_value(CYCLES " cgroup=ended namespace=shop"), 0, 0);
+		}
+		rig_run(5);
+		SET_CGROUPS(0.1, { .path = POD });
+		rig_run(5);
+		rig_scrape();
+		if (!n_scrapes)
+			assert_near(rig_value(CYCLES " cgroup=ended namespace=shop"), 0, 0);
+		rig_measure(5);
+		assert_near(rig_value(CYCLES " cgroup=ended namespace=shop") / HZ, 0.4 * 10, 0.05);
+		rig_stop();
+	}
 }
 
 static void test_what_no_scrape_showed_goes_to_ended(void **state)
@@ -252,6 +286,7 @@ int main(void)
 		cmocka_unit_test(test_busy_work_without_a_link_is_served_by_its_path_in_the_end),
 		cmocka_unit_test(test_a_missing_folder_of_links_is_reported_until_it_comes),
 		cmocka_unit_test(test_a_container_over_the_limit_counts_once),
+		cmocka_unit_test(test_a_short_job_is_all_growth),
 		cmocka_unit_test(test_what_no_scrape_showed_goes_to_ended),
 	};
 

@@ -156,7 +156,10 @@ static const struct series *read_cgroup(const struct span *span, const struct se
 	for (; series && text_equal(series->cgroup, cgroup->path) &&
 	       text_equal(series->namespace, cgroup->namespace);
 	     series = exposition_next(span->newer, series)) {
-		if (!text_equal(series->event, "cpu_cycles"))
+		/* A new cgroup is served as 0 once, so its first growth is of more than this span. */
+		if (!text_equal(series->event, "cpu_cycles") ||
+		    (exposition_value(span->older, series) == 0 &&
+		     exposition_value(span->newer, series) > 0 && !text_equal(series->cgroup, "ended")))
 			continue;
 
 		struct activity_rates rates = activity(span, *series);

@@ -1,6 +1,7 @@
 # Cross-building against Debian's libraries. build/arm64/X and build/armhf/X are build/X for that architecture.
 
 CROSS_ARCHES := arm64 armhf
+TRIPLET_amd64 := x86_64-linux-gnu
 TRIPLET_arm64 := aarch64-linux-gnu
 TRIPLET_armhf := arm-linux-gnueabihf
 

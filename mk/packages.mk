@@ -25,7 +25,7 @@ dist:
 	+@$(call for_arches,$(DIST_ARCHES),one-dist)
 
 # Needs no container engine.
-IMAGE_ARCHES ?= $(sort $(HOST_ARCH) arm64)
+IMAGE_ARCHES ?= amd64 arm64
 image:
 	@$(NEED) manuals cross
 	+@$(call for_arches,$(IMAGE_ARCHES),one-container-root) >/dev/null

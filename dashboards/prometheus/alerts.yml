@@ -120,8 +120,9 @@ groups:
             {{ $labels.cgroup_name }} on {{ $labels.instance }} takes {{ $value | printf "%.1f" }} times its usual
             cycles for each instruction
           description: >-
-            {{ with printf "topk(1, victim_cgroup:pmu_suspect:score{job=%q, instance=%q, victim=%q})"
-            $labels.job $labels.instance $labels.cgroup_name | query -}}
+            {{ with printf "topk(1, %[1]s or last_over_time(%[1]s[5m]) unless on () %[1]s)"
+            (printf "victim_cgroup:pmu_suspect:score{job=%q, instance=%q, victim=%q}"
+            $labels.job $labels.instance $labels.cgroup_name) | query -}}
             The first suspect is {{ . | first | label "cgroup_name" }}.
             {{- else -}}
             No neighbour stands out, so look for a change in the workload itself.

@@ -351,38 +351,46 @@ groups:
           cgroup:pmu_cycles:rate5m{cgroup!~"/|other|ended"} / ignoring (cgroup_name) group_left () (
           sum without (pmu, event) (
           rate(pmu_cgroup_events_total{event="inst_retired"}[5m])) > 0)
-
-      # CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms up, while
-      # its work is further above the week's record than its CPI is above the usual, or if it was as slow at
-      # this time yesterday.
-      - record: cgroup:pmu_slowdown:ratio
+      - record: cgroup:pmu_unusual_cpi:ratio_rate5m
         expr: |
           (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-          / on (job, core, namespace, workload, container) group_left ()
-          last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
-          or cgroup:pmu_cpi:ratio_rate5m{workload=""}
-          / on (job, core, cgroup) group_left ()
-          last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
-          and (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-          > on (job, core, namespace, workload, container) group_left ()
+          > on (job, pool, core, namespace, workload, container) group_left ()
           last_over_time(workload:pmu_highest_usual_cpi:ratio{workload!=""}[20m])
           or cgroup:pmu_cpi:ratio_rate5m{workload=""}
-          > on (job, core, cgroup) group_left ()
+          > on (job, pool, core, cgroup) group_left ()
           last_over_time(workload:pmu_highest_usual_cpi:ratio{workload=""}[20m]))
-          and cgroup:pmu_cpi:ratio_rate5m offset 10m
-          unless (cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-          / on (job, core, namespace, workload, container) group_left ()
-          last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m])
-          or cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""}
-          / on (job, core, cgroup) group_left ()
-          last_over_time(workload:pmu_instructions:max7d{workload=""}[20m]))
-          > (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-          / on (job, core, namespace, workload, container) group_left ()
+
+      # CPI over the usual, while it is past the usual range. A cgroup is not slowed while it warms up, while
+      # its work is further above the week's record than its CPI is above the usual, or if it or its whole
+      # workload was as slow at this time yesterday.
+      - record: cgroup:pmu_slowdown:ratio
+        expr: |
+          (cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+          / on (job, pool, core, namespace, workload, container) group_left ()
           last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
-          or cgroup:pmu_cpi:ratio_rate5m{workload=""}
-          / on (job, core, cgroup) group_left ()
+          or cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+          / on (job, pool, core, cgroup) group_left ()
           last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
-          unless cgroup:pmu_cpi:ratio_rate5m < 1.1 * max_over_time(cgroup:pmu_cpi:ratio_rate5m[30m] offset 23h45m)
+          and cgroup:pmu_cpi:ratio_rate5m offset 10m
+          unless (cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+          / on (job, pool, core, namespace, workload, container) group_left ()
+          last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m])
+          or cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+          / on (job, pool, core, cgroup) group_left ()
+          last_over_time(workload:pmu_instructions:max7d{workload=""}[20m]))
+          > (cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+          / on (job, pool, core, namespace, workload, container) group_left ()
+          last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
+          or cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+          / on (job, pool, core, cgroup) group_left ()
+          last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
+          unless cgroup:pmu_unusual_cpi:ratio_rate5m < 1.1 * max_over_time(cgroup:pmu_cpi:ratio_rate5m[30m] offset 23h45m)
+          unless (cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+          < on (job, pool, core, namespace, workload, container) group_left ()
+          1.1 * max_over_time(workload:pmu_cpi:avg{workload!=""}[30m] offset 23h45m)
+          or cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+          < on (job, pool, core, cgroup) group_left ()
+          1.1 * max_over_time(workload:pmu_cpi:avg{workload=""}[30m] offset 23h45m))
       - record: instance:pmu_cgroup_cycles:rate5m
         expr: |
           sum by (job, instance) (cgroup:pmu_cycles:rate5m)
@@ -395,12 +403,14 @@ groups:
       # The mean of a cgroup's share of its host's cycles, and of its last-level misses.
       - record: cgroup:pmu_host_share:ratio_rate5m
         expr: |
+          label_replace(label_replace(
           (sum without (core) (cgroup:pmu_cycles:rate5m)
           / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m
           + ignoring (cgroup_name) group_left () (cgroup:pmu_misses:rate5m
           / on (job, instance) group_left () (sum by (job, instance) (cgroup:pmu_misses:rate5m) > 0))) / 2
           or sum without (core) (cgroup:pmu_cycles:rate5m)
-          / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m
+          / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m,
+          "neighbour", "$1", "cgroup", "(.*)"), "neighbour", "$1", "workload", "(.+)")
       - record: victim:pmu_excess_cpi:ratio
         expr: |
           topk by (job, instance) (3, max by (job, instance, victim) (
@@ -420,15 +430,19 @@ groups:
           label_replace(victim:pmu_excess_cpi:ratio, "cgroup_name", "$1", "victim", "(.*)")
 
       # The covariance over an hour of a neighbour's share with the victim's excess CPI, over the mean excess:
-      # how much larger its share is while the victim is slow. Once too little of the hour is left to compare
-      # with, the scores stay as they were.
+      # how much larger its share is while the victim is slow. A workload's cgroups count as one, and the
+      # largest is named. Once too little of the hour is left to compare with, the scores stay as they were.
       - record: victim_cgroup:pmu_suspect:score
         expr: |
           (topk by (job, instance, victim) (5,
-          sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
-          / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h])
-          - ignoring (victim) group_left () (sum_over_time(cgroup:pmu_host_share:ratio_rate5m[1h])
-          / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h])) > 0.01)
+          0 * topk by (job, instance, victim, namespace, neighbour, container) (1, (sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
+          / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h])))
+          + on (job, instance, victim, namespace, neighbour, container) group_left () (
+          sum by (job, instance, victim, namespace, neighbour, container) (sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
+          / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h]))
+          - on (job, instance, namespace, neighbour, container) group_left () (sum by (job, instance, namespace, neighbour, container) (sum_over_time(cgroup:pmu_host_share:ratio_rate5m[1h])
+          and on (job, instance) victim:pmu_excess_cpi:ratio)
+          / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h]))) > 0.01)
           unless on (job, instance, victim) (count_over_time(victim:pmu_excess_cpi:ratio[1h])
           / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h]) > 0.75)
           or last_over_time(victim_cgroup:pmu_suspect:score[5m])
@@ -440,20 +454,29 @@ groups:
     interval: 5m
     rules:
 
-      # The moments of each workload's CPI over its replicas, and its busiest replica.
+      # The moments of each workload's CPI over its replicas. Slowed ones are left out, or a long slowdown would
+      # widen the usual range until it fits.
       - record: workload:pmu_log_cpi:avg
         expr: |
-          avg by (job, core, namespace, workload, container) (ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""}))
-          or avg by (job, core, cgroup) (ln(cgroup:pmu_cpi:ratio_rate5m{workload=""}))
+          avg by (job, pool, core, namespace, workload, container) (
+          ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""} unless cgroup:pmu_slowdown:ratio))
+          or avg by (job, pool, core, cgroup) (
+          ln(cgroup:pmu_cpi:ratio_rate5m{workload=""} unless cgroup:pmu_slowdown:ratio))
       - record: workload:pmu_log_cpi_squared:avg
         expr: |
-          avg by (job, core, namespace, workload, container) (ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""}) ^ 2)
-          or avg by (job, core, cgroup) (ln(cgroup:pmu_cpi:ratio_rate5m{workload=""}) ^ 2)
+          avg by (job, pool, core, namespace, workload, container) (
+          ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""} unless cgroup:pmu_slowdown:ratio) ^ 2)
+          or avg by (job, pool, core, cgroup) (
+          ln(cgroup:pmu_cpi:ratio_rate5m{workload=""} unless cgroup:pmu_slowdown:ratio) ^ 2)
+      - record: workload:pmu_cpi:avg
+        expr: |
+          avg by (job, pool, core, namespace, workload, container) (cgroup:pmu_cpi:ratio_rate5m{workload!=""})
+          or avg by (job, pool, core, cgroup) (cgroup:pmu_cpi:ratio_rate5m{workload=""})
       - record: workload:pmu_instructions:max_rate5m
         expr: |
-          max by (job, core, namespace, workload, container) (
+          max by (job, pool, core, namespace, workload, container) (
           cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""})
-          or max by (job, core, cgroup) (
+          or max by (job, pool, core, cgroup) (
           cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""})
 
       # It takes five hours of work. The last hour is left out, so that a slowdown is not its own baseline.

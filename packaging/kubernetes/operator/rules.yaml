@@ -113,8 +113,9 @@ spec:
               {{ $labels.cgroup_name }} on {{ $labels.instance }} takes {{ $value | printf "%.1f" }} times its usual
               cycles for each instruction
             description: >-
-              {{ with printf "topk(1, victim_cgroup:pmu_suspect:score{job=%q, instance=%q, victim=%q})"
-              $labels.job $labels.instance $labels.cgroup_name | query -}}
+              {{ with printf "topk(1, %[1]s or last_over_time(%[1]s[5m]) unless on () %[1]s)"
+              (printf "victim_cgroup:pmu_suspect:score{job=%q, instance=%q, victim=%q}"
+              $labels.job $labels.instance $labels.cgroup_name) | query -}}
               The first suspect is {{ . | first | label "cgroup_name" }}.
               {{- else -}}
               No neighbour stands out, so look for a change in the workload itself.
@@ -435,34 +436,42 @@ spec:
             cgroup:pmu_cycles:rate5m{cgroup!~"/|other|ended"} / ignoring (cgroup_name) group_left () (
             sum without (pmu, event) (
             rate(pmu_cgroup_events_total{event="inst_retired"}[5m])) > 0)
-        - record: cgroup:pmu_slowdown:ratio
+        - record: cgroup:pmu_unusual_cpi:ratio_rate5m
           expr: |
             (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-            / on (job, core, namespace, workload, container) group_left ()
-            last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
-            or cgroup:pmu_cpi:ratio_rate5m{workload=""}
-            / on (job, core, cgroup) group_left ()
-            last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
-            and (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-            > on (job, core, namespace, workload, container) group_left ()
+            > on (job, pool, core, namespace, workload, container) group_left ()
             last_over_time(workload:pmu_highest_usual_cpi:ratio{workload!=""}[20m])
             or cgroup:pmu_cpi:ratio_rate5m{workload=""}
-            > on (job, core, cgroup) group_left ()
+            > on (job, pool, core, cgroup) group_left ()
             last_over_time(workload:pmu_highest_usual_cpi:ratio{workload=""}[20m]))
-            and cgroup:pmu_cpi:ratio_rate5m offset 10m
-            unless (cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-            / on (job, core, namespace, workload, container) group_left ()
-            last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m])
-            or cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""}
-            / on (job, core, cgroup) group_left ()
-            last_over_time(workload:pmu_instructions:max7d{workload=""}[20m]))
-            > (cgroup:pmu_cpi:ratio_rate5m{workload!=""}
-            / on (job, core, namespace, workload, container) group_left ()
+        - record: cgroup:pmu_slowdown:ratio
+          expr: |
+            (cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+            / on (job, pool, core, namespace, workload, container) group_left ()
             last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
-            or cgroup:pmu_cpi:ratio_rate5m{workload=""}
-            / on (job, core, cgroup) group_left ()
+            or cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+            / on (job, pool, core, cgroup) group_left ()
             last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
-            unless cgroup:pmu_cpi:ratio_rate5m < 1.1 * max_over_time(cgroup:pmu_cpi:ratio_rate5m[30m] offset 23h45m)
+            and cgroup:pmu_cpi:ratio_rate5m offset 10m
+            unless (cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+            / on (job, pool, core, namespace, workload, container) group_left ()
+            last_over_time(workload:pmu_instructions:max7d{workload!=""}[20m])
+            or cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+            / on (job, pool, core, cgroup) group_left ()
+            last_over_time(workload:pmu_instructions:max7d{workload=""}[20m]))
+            > (cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+            / on (job, pool, core, namespace, workload, container) group_left ()
+            last_over_time(workload:pmu_usual_cpi:ratio{workload!=""}[20m])
+            or cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+            / on (job, pool, core, cgroup) group_left ()
+            last_over_time(workload:pmu_usual_cpi:ratio{workload=""}[20m]))
+            unless cgroup:pmu_unusual_cpi:ratio_rate5m < 1.1 * max_over_time(cgroup:pmu_cpi:ratio_rate5m[30m] offset 23h45m)
+            unless (cgroup:pmu_unusual_cpi:ratio_rate5m{workload!=""}
+            < on (job, pool, core, namespace, workload, container) group_left ()
+            1.1 * max_over_time(workload:pmu_cpi:avg{workload!=""}[30m] offset 23h45m)
+            or cgroup:pmu_unusual_cpi:ratio_rate5m{workload=""}
+            < on (job, pool, core, cgroup) group_left ()
+            1.1 * max_over_time(workload:pmu_cpi:avg{workload=""}[30m] offset 23h45m))
         - record: instance:pmu_cgroup_cycles:rate5m
           expr: |
             sum by (job, instance) (cgroup:pmu_cycles:rate5m)
@@ -473,12 +482,14 @@ spec:
             and ignoring (core, cgroup_name) cgroup:pmu_cycles:rate5m
         - record: cgroup:pmu_host_share:ratio_rate5m
           expr: |
+            label_replace(label_replace(
             (sum without (core) (cgroup:pmu_cycles:rate5m)
             / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m
             + ignoring (cgroup_name) group_left () (cgroup:pmu_misses:rate5m
             / on (job, instance) group_left () (sum by (job, instance) (cgroup:pmu_misses:rate5m) > 0))) / 2
             or sum without (core) (cgroup:pmu_cycles:rate5m)
-            / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m
+            / on (job, instance) group_left () instance:pmu_cgroup_cycles:rate5m,
+            "neighbour", "$1", "cgroup", "(.*)"), "neighbour", "$1", "workload", "(.+)")
         - record: victim:pmu_excess_cpi:ratio
           expr: |
             topk by (job, instance) (3, max by (job, instance, victim) (
@@ -497,10 +508,14 @@ spec:
         - record: victim_cgroup:pmu_suspect:score
           expr: |
             (topk by (job, instance, victim) (5,
-            sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
-            / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h])
-            - ignoring (victim) group_left () (sum_over_time(cgroup:pmu_host_share:ratio_rate5m[1h])
-            / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h])) > 0.01)
+            0 * topk by (job, instance, victim, namespace, neighbour, container) (1, (sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
+            / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h])))
+            + on (job, instance, victim, namespace, neighbour, container) group_left () (
+            sum by (job, instance, victim, namespace, neighbour, container) (sum_over_time(victim_cgroup:pmu_share_times_excess:ratio[1h])
+            / on (job, instance, victim) group_left () sum_over_time(victim:pmu_excess_cpi:ratio[1h]))
+            - on (job, instance, namespace, neighbour, container) group_left () (sum by (job, instance, namespace, neighbour, container) (sum_over_time(cgroup:pmu_host_share:ratio_rate5m[1h])
+            and on (job, instance) victim:pmu_excess_cpi:ratio)
+            / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h]))) > 0.01)
             unless on (job, instance, victim) (count_over_time(victim:pmu_excess_cpi:ratio[1h])
             / on (job, instance) group_left () count_over_time(instance:pmu_cgroup_cycles:rate5m[1h]) > 0.75)
             or last_over_time(victim_cgroup:pmu_suspect:score[5m])
@@ -512,17 +527,25 @@ spec:
       rules:
         - record: workload:pmu_log_cpi:avg
           expr: |
-            avg by (job, core, namespace, workload, container) (ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""}))
-            or avg by (job, core, cgroup) (ln(cgroup:pmu_cpi:ratio_rate5m{workload=""}))
+            avg by (job, pool, core, namespace, workload, container) (
+            ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""} unless cgroup:pmu_slowdown:ratio))
+            or avg by (job, pool, core, cgroup) (
+            ln(cgroup:pmu_cpi:ratio_rate5m{workload=""} unless cgroup:pmu_slowdown:ratio))
         - record: workload:pmu_log_cpi_squared:avg
           expr: |
-            avg by (job, core, namespace, workload, container) (ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""}) ^ 2)
-            or avg by (job, core, cgroup) (ln(cgroup:pmu_cpi:ratio_rate5m{workload=""}) ^ 2)
+            avg by (job, pool, core, namespace, workload, container) (
+            ln(cgroup:pmu_cpi:ratio_rate5m{workload!=""} unless cgroup:pmu_slowdown:ratio) ^ 2)
+            or avg by (job, pool, core, cgroup) (
+            ln(cgroup:pmu_cpi:ratio_rate5m{workload=""} unless cgroup:pmu_slowdown:ratio) ^ 2)
+        - record: workload:pmu_cpi:avg
+          expr: |
+            avg by (job, pool, core, namespace, workload, container) (cgroup:pmu_cpi:ratio_rate5m{workload!=""})
+            or avg by (job, pool, core, cgroup) (cgroup:pmu_cpi:ratio_rate5m{workload=""})
         - record: workload:pmu_instructions:max_rate5m
           expr: |
-            max by (job, core, namespace, workload, container) (
+            max by (job, pool, core, namespace, workload, container) (
             cgroup:pmu_cycles:rate5m{workload!=""} / cgroup:pmu_cpi:ratio_rate5m{workload!=""})
-            or max by (job, core, cgroup) (
+            or max by (job, pool, core, cgroup) (
             cgroup:pmu_cycles:rate5m{workload=""} / cgroup:pmu_cpi:ratio_rate5m{workload=""})
         - record: workload:pmu_usual_cpi:ratio
           expr: |

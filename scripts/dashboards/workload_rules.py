@@ -23,7 +23,7 @@ BASELINES = {'workload!=""': "job, pool, core, namespace, workload, container",
              'workload=""': "job, pool, core, cgroup"}
 YESTERDAY = "[30m] offset 23h45m"
 
-# What stays when a container restarts or a pod is replaced. `neighbour` is a pod's workload, or else the path.
+# What outlives a restart or a new pod. `neighbour` is a pod's workload, or else the path.
 NEIGHBOUR = "namespace, neighbour, container"
 
 
@@ -33,7 +33,8 @@ def by_baseline(aggregation: str, expression: str) -> str:
                         for kind, key in BASELINES.items())
 
 
-def with_baseline(expression: str, operator: str, baseline: str, over: str = "last_over_time({}[20m])") -> str:
+def with_baseline(expression: str, operator: str, baseline: str,
+                  over: str = "last_over_time({}[20m])") -> str:
     """The baselines' group runs seldom, so its last results are looked for."""
     return "(" + "\nor ".join(
         f"{expression.replace('{}', f'{{{kind}}}')}\n{operator} on ({key}) group_left ()\n"
@@ -103,7 +104,8 @@ def suspects() -> list[Rule]:
     is_long = f"({of_host(f'count_over_time({EXCESS}[1h])', minutes)} > 0.75)"
     while_slow = (f"(sum_over_time({PRODUCT}[1h])\n"
                   f"/ on ({VICTIM}) group_left () sum_over_time({EXCESS}[1h]))")
-    usually = of_host(f"sum by ({HOST}, {NEIGHBOUR}) (sum_over_time({SHARE}[1h])\nand on ({HOST}) {EXCESS})", minutes)
+    usually = of_host(f"sum by ({HOST}, {NEIGHBOUR}) (sum_over_time({SHARE}[1h])\n"
+                      f"and on ({HOST}) {EXCESS})", minutes)
     return [
         Rule(HOST_USAGE, f"sum by ({HOST}) ({USAGE})"),
         Rule(MISS_RATE, f"{events(MISSES, 'pmu, core, event')}\nand ignoring (core, cgroup_name) {USAGE}"),

@@ -166,11 +166,9 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		  "to 0.1s on the busy CPUs of "
 		  "a small host)." },
 		{ "cpu-budget", 0, FLAG_SHARE, &settings->collector.counting.cpu_budget, "SHARE",
-		  "The largest share of a CPU to spend on multiplexing; slices get longer to keep it "
-		  "(default "
-		  "0.1%)." },
+		  "The largest share of a CPU to spend on multiplexing (default 0.1%)." },
 		{ "window", 0, FLAG_SECONDS, &settings->collector.counting.window_ns, "DURATION",
-		  "The time that gauges cover (default 15s). It grows to three rotations if it is shorter." },
+		  "The time that gauges cover, or three rotations if that is longer (default 15s)." },
 		{ "spare-counters", 0, FLAG_TEXT, &raw.spare_counters, "N[,CPUS:N]...",
 		  "Counters left to other programs, such as 1, or 1,8-15:3 for three on those CPUs (default "
 		  "auto: 1 where there are 6 or more)." },
@@ -185,8 +183,8 @@ int settings_parse(struct settings *settings, int argc, char **argv)
 		{ "cgroups.max", 0, FLAG_NUMBER, &settings->collector.cgroups.max, "N",
 		  "The most cgroups to serve; the rest are counted together as 'other' (default 500)." },
 		{ "cgroups.cpu-budget", 0, FLAG_SHARE, &settings->collector.cgroups.cpu_budget, "SHARE",
-		  "The largest share of a CPU to spend on reading counters at cgroup switches; above it, "
-		  "counts are extrapolated from a sample of the switches (default 1%)." },
+		  "The largest share of a CPU to spend on cgroup switches; above it, they are sampled "
+		  "(default 1%)." },
 		{ "cgroups.runtime", 0, FLAG_CHOICE, &raw.cgroup_runtime, "containerd|cri-o|docker",
 		  "The runtime of pods' containers whose paths do not name one (default containerd)." },
 		{ "kubernetes", 0, FLAG_SWITCH, &settings->collector.cgroups.is_kubernetes, NULL,

@@ -120,7 +120,8 @@ def with_end(path, command_seconds):
     """Makes it the recording of a command."""
     head, *lines, _ = process.run("zstdcat", path).stdout.splitlines()
     head, end = {**json.loads(head), "command": ["a"]}, {"exit_status": 0, "command_seconds": command_seconds}
-    process.run("zstd", "-f", "-o", path, input="\n".join([json.dumps(head), *lines, f"end {json.dumps(end)}\n"]))
+    process.run("zstd", "-f", "-o", path,
+                input="\n".join([json.dumps(head), *lines, f"end {json.dumps(end)}\n"]))
     return path
 
 

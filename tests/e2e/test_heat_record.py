@@ -196,7 +196,8 @@ def test_a_chain_that_fits_as_an_offset_and_as_an_address_is_refused():
     process.run("gcc", "-nostdlib", "-static", "large.s", "-o", "large")
 
     def build(frame, **options):
-        return process.pmuctl("heat", "build", "-", "large", input=as_chains(f"1.000000: {frame}\n"), **options)
+        return process.pmuctl("heat", "build", "-", "large", input=as_chains(f"1.000000: {frame}\n"),
+                              **options)
 
     assert "with -G" in build("600000 (large)", status=1).stderr
     assert heat.Trace(build("b00000 (large)").stdout).named("second")

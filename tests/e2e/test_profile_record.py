@@ -55,7 +55,8 @@ def totals(path):
     """Of the names that only one module has: pprof adds the others up."""
     functions = json.loads(process.pmuctl("profile", "report", "--json", path).stdout)["functions"]
     modules = collections.Counter(one["name"] for one in functions)
-    return {one["name"]: (one["self"], one["total"]) if modules[one["name"]] == 1 else ANY for one in functions}
+    return {one["name"]: (one["self"], one["total"]) if modules[one["name"]] == 1 else ANY
+            for one in functions}
 
 
 @pytest.mark.parametrize("language", ["cc", "rs", "rs-v0", "go", "js"])
@@ -120,7 +121,8 @@ def test_a_program_that_changes_keeps_its_own_names_or_has_none(tmp_path, change
 def test_a_program_that_is_written_over_and_run_again_has_its_new_names(tmp_path):
     build(tmp_path, name="app")
     build(tmp_path, "-Dleaf=stranger", name="new")
-    process.pmuctl(*CLOCK, "--", "sh", "-c", "./app 10000; sleep 0.5; cat new >app; ./app 40000", cwd=tmp_path)
+    process.pmuctl(*CLOCK, "--", "sh", "-c", "./app 10000; sleep 0.5; cat new >app; ./app 40000",
+                   cwd=tmp_path)
     functions = profiles.report(tmp_path / "profile.pb.gz", "--no-inlines")["functions"]
     assert functions["stranger"]["self_share"] == pytest.approx(0.8, abs=0.15)
 
@@ -188,9 +190,10 @@ _ctypes.dlclose(plugin._handle); time.sleep(1000)""") as python:
 
 def test_a_jit_map_that_another_user_writes_at_its_end(tmp_path):
     script = """const fs = require("fs"); eval("for (let i = 0, s = 0; i < 1e9; i++) s += i");
-        fs.writeFileSync(`/tmp/perf-${process.pid}.map`, "1000 7fffffff0000 late\\n"); console.log(process.pid)"""
-    done = process.pmuctl(*CLOCK, "-o", tmp_path / "p", "--", "setpriv", "--reuid=65534", "node", "-e", script,
-                          cwd="/")
+        fs.writeFileSync(`/tmp/perf-${process.pid}.map`, "1000 7fffffff0000 late\\n");
+        console.log(process.pid)"""
+    done = process.pmuctl(*CLOCK, "-o", tmp_path / "p", "--", "setpriv", "--reuid=65534", "node", "-e",
+                          script, cwd="/")
     os.unlink(f"/tmp/perf-{done.stdout.strip()}.map")
     assert [*profiles.report(tmp_path / "p")["functions"]][0] == "late"
 

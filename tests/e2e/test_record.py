@@ -119,7 +119,7 @@ def test_two_past_ranges_of_prometheus(tmp_path):
             assert 'has 2 hosts then, such as ' in process.pmuctl(*source, "-d1m", "-o", tmp_path / "a",
                                                                   status=1).stderr
             assert "no series of pmu-exporter" in process.pmuctl(*source, "--from=-2h", "--to=1h ago", "-o",
-                                                    tmp_path / "a", status=1).stderr
+                                                                 tmp_path / "a", status=1).stderr
     run, = report(tmp_path / "a")["runs"]
     assert_typical(run, 2)
     assert run["started"] == pytest.approx(ranges[0][0], abs=1.5)  # the next scrape, in whole seconds

@@ -161,7 +161,7 @@ def test_no_such_process():
 
 
 def test_an_interrupted_run_is_left_out_of_the_mean(tmp_path):
-    third_interrupts = f"echo >>{tmp_path}/runs; [ $(wc -l <{tmp_path}/runs) -lt 3 ] || kill -INT $PPID; exec sleep 0.2"
-    done = sim.pmuctl({"preset": "v2"}, "stat", "-r10", "--json", f"--path.runtime={tmp_path}", "--", "sh", "-c",
-                      third_interrupts, status=None)
+    third_interrupts = f"cd {tmp_path}; echo >>runs; [ $(wc -l <runs) -lt 3 ] || kill -INT $PPID; sleep 0.2"
+    done = sim.pmuctl({"preset": "v2"}, "stat", "-r10", "--json", f"--path.runtime={tmp_path}", "--",
+                      "sh", "-c", third_interrupts, status=None)
     assert json.loads(done.stdout)["repeats"] == 2 and "interrupted is left out" in done.stderr

@@ -74,7 +74,8 @@ def test_a_long_slowdown_does_not_become_usual(tmp_path):
 
 
 def test_a_neighbour_that_only_restarts_is_no_suspect(tmp_path):
-    always, slow, heavy = range(8 * HOUR), range(7 * HOUR, 8 * HOUR), {"ghz": lambda _: 4, "misses": lambda _: 5e7}
+    always, slow = range(8 * HOUR), range(7 * HOUR, 8 * HOUR)
+    heavy = {"ghz": lambda _: 4, "misses": lambda _: 5e7}
     inputs = [*cgroup("shop/web-1", always, during(slow, 2)),
               *cgroup("ml/bad-1", slow, ghz=lambda _: 2, misses=lambda _: 3e7),
               *cgroup("shop/db-0", range(slow.start - 10), **heavy),

@@ -82,7 +82,8 @@ def recorded(family, moments, value):
 
 
 def moments_of_workloads(now):
-    for name, value in (("log_cpi:avg", 0), ("log_cpi_squared:avg", 0), ("instructions:max_rate5m", 1e9)):
+    for name, value in (("log_cpi:avg", 0), ("log_cpi_squared:avg", 0), ("cpi:avg", 1),
+                        ("instructions:max_rate5m", 1e9)):
         for workload in range(WORKLOADS):
             own = f'namespace="team",container="app",workload="service{workload}"'
             series = f"workload:pmu_{name}{{{CORE},{own}}}"

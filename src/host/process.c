@@ -111,24 +111,14 @@ int process_list_threads(const struct host *host, pid_t pid, pid_t **threads, si
 	return 0;
 }
 
-/* A main thread that has exited has no mappings, though its process runs on. */
-static pid_t thread_with_mappings(const struct host *host, pid_t pid)
+/* Returns how many there are, or -errno. */
+static int each_mapping_of_thread(const struct host *host, pid_t pid, pid_t thread,
+				  void (*take)(void *context, const struct process_mapping *mapping),
+				  void *context)
 {
-	CLEANUP(freep) pid_t *threads = NULL;
-	size_t count = 0;
-
-	if (!host_has(host->procfs, "%d/root/", (int)pid))
-		process_list_threads(host, pid, &threads, &count, NULL);
-	return count ? threads[threads[0] == pid ? count - 1 : 0] : pid;
-}
-
-int process_each_mapping(const struct host *host, pid_t pid,
-			 void (*take)(void *context, const struct process_mapping *mapping), void *context)
-{
-	CLEANUP(freep)
-	char *path = xasprintf("%s/%d/maps", host->procfs, (int)thread_with_mappings(host, pid)),
-	     *line = NULL;
+	CLEANUP(freep) char *path = xasprintf("%s/%d/maps", host->procfs, (int)thread), *line = NULL;
 	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
+	int count = 0;
 
 	if (!maps)
 		return negative_errno();
@@ -147,6 +137,23 @@ int process_each_mapping(const struct host *host, pid_t pid,
 		mapping.is_code = access[2] == 'x';
 		mapping.path = path_at ? line + path_at : "";
 		take(context, &mapping);
+		count++;
 	}
-	return 0;
+	return count;
+}
+
+int process_each_mapping(const struct host *host, pid_t pid,
+			 void (*take)(void *context, const struct process_mapping *mapping), void *context)
+{
+	CLEANUP(freep) pid_t *threads = NULL;
+	size_t n_threads = 0;
+	int r = each_mapping_of_thread(host, pid, pid, take, context);
+
+	/* A main thread that has exited has no mappings, though its process runs on. */
+	if (r == 0)
+		process_list_threads(host, pid, &threads, &n_threads, NULL);
+	for (size_t i = 0; i < n_threads; i++)
+		if (each_mapping_of_thread(host, pid, threads[i], take, context) > 0)
+			break;
+	return MIN(r, 0);
 }

@@ -89,7 +89,7 @@ def host():
         mkdir jobs
         for job in 1 2 3; do mkdir jobs/$job; burst jobs/$job; rmdir jobs/$job; done
         mkdir 'a"b\x2dc.service' "$(printf 'x\377')" 'x%FF' 'é'
-        sleep 1; scrape odd; capture odd.usage usage jobs
+        sleep 1; scrape new; sleep 4; scrape odd; capture odd.usage usage jobs
         rmdir jobs a\"* x* é
 
         seq 498 | xargs mkdir
@@ -133,6 +133,7 @@ def test_a_cpu_is_counted_again_after_hotplug(host):
 
 
 def test_children_that_are_soon_gone_count_for_their_parent(host):
+    assert seconds_of(host, "new")["/jobs"] == 0
     assert seconds_of(host, "odd")["/jobs"] == pytest.approx(usage(host, "odd.usage")["/jobs"][0], rel=0.15)
 
 

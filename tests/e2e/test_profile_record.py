@@ -226,8 +226,8 @@ def test_lost_samples_are_counted_and_shown(callers, tmp_path):
 
 
 def simulate(path, *flags, status=0, **scenario):
-    return sim.pmuctl({"preset": "v2", "cpus": 2, "speed": 4, "functions": profiles.FUNCTIONS, **scenario},
-                      "profile", "record", "--all", "-d", "2", "--buffer=4M", "-o", path, *flags,
+    return sim.pmuctl({"preset": "v2", "cpus": 2, "speed": 0, "functions": profiles.FUNCTIONS, **scenario},
+                      "profile", "record", "--all", "-d", "20", "--buffer=4M", "-o", path, *flags,
                       status=status)
 
 

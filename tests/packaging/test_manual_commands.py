@@ -7,7 +7,7 @@ import pytest
 from support import initrd, manual, paths, process, profiles, sim, vm
 
 SERVERS = ("make simulate", "prometheus ")
-SIMULATED = {"preset": "v2", "cpus": 2, "functions": profiles.FUNCTIONS, "speed": 2}
+SIMULATED = {"preset": "v2", "cpus": 2, "functions": profiles.FUNCTIONS, "speed": 0}
 
 
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.steps("", [page])])

@@ -79,15 +79,20 @@ struct measure *run_measure(struct run *run, const char *name, enum measure_kind
 	return run->measures[number];
 }
 
+static void extend_to_last_row(struct run *run, struct measure *measure)
+{
+	run->n_cells += run->n_rows - measure->n_cells;
+	run->is_too_large |= run->n_cells > RUN_MOST_CELLS;
+	while (measure->n_cells < run->n_rows)
+		(void)ARRAY_APPEND(measure->cells, measure->n_cells);
+}
+
 void run_add(struct run *run, struct measure *measure, double numerator, double denominator, double variance)
 {
 	if (!measure || run->is_too_large || !isfinite(numerator) ||
 	    (measure->kind == MEASURE_RATIO && !(denominator >= 0)))
 		return;
-	run->n_cells += run->n_rows - measure->n_cells;
-	run->is_too_large |= run->n_cells > RUN_MOST_CELLS;
-	while (measure->n_cells < run->n_rows)
-		(void)ARRAY_APPEND(measure->cells, measure->n_cells);
+	extend_to_last_row(run, measure);
 
 	struct cell *cell = &measure->cells[run->n_rows - 1];
 
@@ -100,15 +105,12 @@ void run_add(struct run *run, struct measure *measure, double numerator, double 
 
 void run_fill_with_zeros(struct run *run, const bool *rows)
 {
-	for (size_t i = 0; i < run->n_measures; i++) {
+	for (size_t i = 0; i < run->n_measures && !run->is_too_large; i++) {
 		struct measure *measure = run->measures[i];
 
 		if (measure->kind == MEASURE_RATIO || !measure->n_cells)
 			continue;
-		run->n_cells += run->n_rows - measure->n_cells;
-		run->is_too_large |= run->n_cells > RUN_MOST_CELLS;
-		while (!run->is_too_large && measure->n_cells < run->n_rows)
-			(void)ARRAY_APPEND(measure->cells, measure->n_cells);
+		extend_to_last_row(run, measure);
 		for (size_t row = 0; row < measure->n_cells; row++)
 			if (!measure->cells[row].is_set && (!rows || rows[row]))
 				measure->cells[row] =

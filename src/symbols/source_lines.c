@@ -186,11 +186,16 @@ size_t source_lines_find(struct source_lines *lines, uint64_t address, struct so
 	if (!find_entry(lines, &lines->units, address, &unit))
 		return 0;
 	if (find_entry(lines, functions_of(lines, &unit), address, &scope))
-		while (frame + 1 < outermost_first + MOST_SOURCE_FRAMES && descend(&scope, address))
-			if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && name_of(lines, &scope)) {
+		while (frame + 1 < outermost_first + MOST_SOURCE_FRAMES && descend(&scope, address)) {
+			const char *inlined = dwarf_tag(&scope) == DW_TAG_inlined_subroutine
+						      ? name_of(lines, &scope)
+						      : NULL;
+
+			if (inlined) {
 				find_call_site(&unit, &scope, frame++);
-				frame->inlined = name_of(lines, &scope);
+				frame->inlined = inlined;
 			}
+		}
 
 	Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
 

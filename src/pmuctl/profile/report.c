@@ -116,12 +116,12 @@ static int add_sides(struct profile_summary *summary, const struct profile_repor
 
 static int report(const struct profile_report_options *options)
 {
-	CLEANUP(freep) char *root = host_cgroup_root(&(struct host)HOST_INIT);
+	CLEANUP(freep) char *root = options->choice.cgroup ? host_cgroup_root(&(struct host)HOST_INIT) : NULL;
 	struct profile_choice choice = options->choice;
 	struct error error;
 
 	choice.calls = options->folded || (options->output && !options->json);
-	if (choice.cgroup && root)
+	if (root)
 		choice.cgroup = text_after(choice.cgroup, root) ?: choice.cgroup;
 
 	CLEANUP(profile_summary_release) struct profile_summary summary = { .choice = choice };

@@ -52,11 +52,12 @@ def without_alias(name):
 
 
 def totals(path):
-    """Of the names that only one module has: pprof adds the others up."""
-    functions = json.loads(process.pmuctl("profile", "report", "--json", path).stdout)["functions"]
-    modules = collections.Counter(one["name"] for one in functions)
-    return {one["name"]: (one["self"], one["total"]) if modules[one["name"]] == 1 else ANY
-            for one in functions}
+    """pprof adds up namesakes of several modules. Their totals may overlap, so those cannot be summed."""
+    found = {}
+    for one in json.loads(process.pmuctl("profile", "report", "--json", path).stdout)["functions"]:
+        name = one["name"]
+        found[name] = (found[name][0] + one["self"], ANY) if name in found else (one["self"], one["total"])
+    return found
 
 
 @pytest.mark.parametrize("language", ["cc", "rs", "rs-v0", "go", "js"])

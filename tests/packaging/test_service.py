@@ -112,7 +112,8 @@ def test_remove_keeps_only_settings_and_purge_nothing(guest):
     assert guest["removed"].split() == ["inactive"] * 3
     left = guest["remove.files"].split()
     assert "/etc/default/pmu-exporter" in left
-    assert all(path.startswith(("/etc/", "/run/", "/var/lib/")) for path in left), left
+    kept = ("/etc/", "/run/", "/var/lib/systemd/", "/var/lib/dpkg/info/", "/var/lib/pmu-profile")
+    assert all(path.startswith(kept) for path in left), left
     assert "/var/lib/pmu-profile" in left
     assert (guest.statuses["purge"], guest["purge.files"]) == (0, "")
 
